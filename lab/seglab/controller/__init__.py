@@ -1,0 +1,1 @@
+"""Programs the switches and answers their digests."""

@@ -1,0 +1,1 @@
+"""What training gives a switch, as plain data."""

@@ -1,0 +1,1 @@
+"""Topologies, and the sealed Mininet network that runs one."""

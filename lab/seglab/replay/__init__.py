@@ -1,0 +1,1 @@
+"""Sends a flow table through switches and records what arrives."""

@@ -1,0 +1,1 @@
+"""Recorded traffic: captures, labels and flow tables."""
