@@ -1,0 +1,1 @@
+"""Key Segments: the default learner, and a model of the switch that it trains against."""
