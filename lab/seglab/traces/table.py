@@ -11,9 +11,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from seglab.limits import LAST_POSITION, MAX_LENGTH
+from seglab.traces.arrays import distinct, offsets_of, to_arrow, to_numpy
 
 TCP, UDP = 6, 17
 SHORTEST = {TCP: 40, UDP: 28}
+KEPT_PACKETS = 64
+MAX_FLOWS = 20_000_000
 UNTIMED_GAP_US = 1_000
 IPV4_MAPPED = 0xFFFF << 32
 # The same for every row that has no ports, so that they cannot betray a label.
@@ -34,6 +37,8 @@ SCHEMA = pa.schema(
         "capture": pa.string(),
     }
 )
+# What the readers give: also how many packets the flow has in all.
+FULL_SCHEMA = SCHEMA.append(pa.field("packets", pa.int64()))
 
 
 @dataclass(frozen=True)
@@ -67,23 +72,24 @@ class FlowTable:
         return self.columns.num_rows
 
     def take(self, rows: NDArray[np.integer]) -> "FlowTable":
-        return FlowTable(self.columns.take(rows))
+        return FlowTable(self.columns.take(to_arrow(np.asarray(rows, np.int64))))
 
     @cached_property
     def labels(self) -> NDArray[np.object_]:
         """Each flow's class, or "" where it has none."""
-        return self.columns["label"].fill_null("").to_numpy()
+        names, codes = distinct(self.columns["label"])
+        return np.array([name or "" for name in names], object)[codes]
 
     @cached_property
     def packets(self) -> Packets:
-        counts = pc.list_value_length(self.columns["lengths"]).to_numpy()
-        offsets = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
-        signed = pc.list_flatten(self.columns["lengths"]).to_numpy()
+        counts = to_numpy(pc.list_value_length(self.columns["lengths"]))
+        offsets = offsets_of(counts)
+        signed = to_numpy(pc.list_flatten(self.columns["lengths"]))
         shortest = np.where(self._protocol == TCP, SHORTEST[TCP], SHORTEST[UDP]).astype(np.int16).repeat(counts)
         lengths = (np.sign(signed) * np.clip(np.abs(signed), shortest, MAX_LENGTH)).astype(np.int16)
         times = (np.arange(offsets[-1]) - offsets[:-1].repeat(counts)) * UNTIMED_GAP_US
-        timed = self.columns["times_us"].is_valid().to_numpy().repeat(counts)
-        times[timed] = pc.list_flatten(self.columns["times_us"]).to_numpy()
+        timed = to_numpy(self.columns["times_us"].is_valid()).repeat(counts)
+        times[timed] = to_numpy(pc.list_flatten(self.columns["times_us"]))
         return Packets(offsets, lengths, times)
 
     def first_lengths(self, count: int = LAST_POSITION) -> NDArray[np.int16]:
@@ -95,11 +101,11 @@ class FlowTable:
     @cached_property
     def headers(self) -> Headers:
         texts = pa.chunked_array([*self.columns["src_ip"].chunks, *self.columns["dst_ip"].chunks], pa.string())
-        encoded = texts.fill_null("::").combine_chunks().dictionary_encode()
-        numbers = [address_number(text) for text in encoded.dictionary.to_pylist()]
+        names, codes = distinct(texts)
+        numbers = [address_number(name or "::") for name in names]
         addresses = sorted(set(numbers))
         rank = {number: index for index, number in enumerate(addresses)}
-        ranks = np.array([rank[number] for number in numbers], np.int32)[encoded.indices.to_numpy()]
+        ranks = np.array([rank[number] for number in numbers], np.int32)[codes]
         src_port, dst_port = self._filled("src_port", MADE_UP_PORTS[0]), self._filled("dst_port", MADE_UP_PORTS[1])
         return Headers(addresses, ranks[: len(self)], ranks[len(self) :], src_port, dst_port, self._protocol)
 
@@ -108,7 +114,7 @@ class FlowTable:
         return np.where(self._filled("protocol", UDP) == TCP, TCP, UDP).astype(np.int32)
 
     def _filled(self, column: str, missing: int) -> NDArray[Any]:
-        return self.columns[column].fill_null(missing).to_numpy()
+        return to_numpy(self.columns[column], missing)
 
 
 def address_number(text: str) -> int:
