@@ -1,0 +1,44 @@
+"""The person behind `sudo`, who should own whatever root leaves in their folders."""
+
+import os
+import pwd
+from collections.abc import Container
+from contextlib import suppress
+from pathlib import Path
+
+
+def sudo_ids() -> tuple[int, int] | None:
+    """The user and group that called sudo, where that is an ordinary account."""
+    if os.geteuid() != 0 or os.environ.get("SUDO_UID", "0") == "0":
+        return None
+    return int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"])
+
+
+def cache_folder() -> Path:
+    """The same folder with and without sudo, so that both share one install."""
+    if chosen := os.environ.get("SEGLAB_CACHE"):
+        return Path(chosen).absolute()
+    ids = sudo_ids()
+    return (Path(pwd.getpwuid(ids[0]).pw_dir) if ids else Path.home()) / ".cache" / "seglab"
+
+
+def make_folder(folder: Path) -> None:
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    if ids := sudo_ids():
+        for path in missing:
+            os.chown(path, *ids)
+
+
+def hand_over(folder: Path, *, skip: Container[str] = (), since: float = 0) -> None:
+    """Give the sudo user what root has made in `folder`, if that folder is theirs. `skip` names sub-folders."""
+    ids = sudo_ids()
+    if ids is None or folder.stat().st_uid != ids[0]:
+        return
+    for _, folders, files, parent in os.fwalk(folder.resolve()):
+        folders[:] = [name for name in folders if name not in skip]
+        for name in folders + files:
+            with suppress(FileNotFoundError):  # another lab's scratch file
+                found = os.stat(name, dir_fd=parent, follow_symlinks=False)
+                if found.st_uid == 0 and found.st_ctime >= since:
+                    os.chown(name, *ids, dir_fd=parent, follow_symlinks=False)
