@@ -11,12 +11,11 @@ from seglab.errors import BadInput
 from seglab.traces import cells
 from seglab.traces.arrays import lists, offsets_of, to_arrow, to_numpy, whole
 from seglab.traces.cells import BadCell, column_key
-from seglab.traces.table import FULL_SCHEMA, KEPT_PACKETS
+from seglab.traces.table import FULL_SCHEMA, KEPT_PACKETS, LATEST_US
 
 SPLITS = ("train", "validation", "test")
 SPLIT_SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 LONGEST = 2**31 - 1
-LATEST_US = 2**33 * 1_000_000  # the year 2242, well short of a present-day time in nanoseconds
 
 
 def source_columns(names: Sequence[str], label_column: str | None) -> dict[str, str]:

@@ -1,10 +1,13 @@
 """The keys that say how traffic is read and labelled, for every command that takes a trace."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from seglab.errors import BadInput
 from seglab.keys import key
+from seglab.parallel import check_scheduler
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,9 +19,22 @@ class Reading:
     label_csv: Path | None = key(None, "a CSV of five-tuples, times and labels, or a folder of them", exists=True)
     label_column: str | None = key(None, "the column of label_csv or of a flow table that holds the class")
     label_default: str | None = key(None, "the class of flows that get no other label")
-    label_time: str | None = key(None, "how label_csv spells dates, if that is ambiguous, as in '%d/%m/%Y %H:%M'")
     label_utc_offset: float | None = key(None, "hours that label_csv's times are ahead of UTC", low=-24, high=24)
+    csv_encoding: str = key("utf-8", "the text encoding of label_csv or of a CSV flow table")
     flow_idle: float | None = key(None, "seconds of silence that end a flow in a capture", low=0.001, high=1e9)
-    min_packets: int = key(1, "leave out a capture's flows that have fewer packets", low=1, high=1e9)
+    min_packets: int = key(1, "leave out flows that have fewer packets", low=1, high=1e9)
+    damaged: Literal["stop", "skip"] = key("stop", "what to do about a damaged capture in a folder")
     jobs: int | None = key(None, "captures read at once; one a core by default", low=1, high=1024)
     scheduler: str | None = key(None, "the address of a Dask scheduler that shares out the work; not as root")
+
+    def __post_init__(self) -> None:
+        check_scheduler(self.scheduler)
+        if sum([self.label_from != "auto", bool(self.label_pattern), bool(self.label_csv)]) > 1:
+            raise BadInput("labels come from one place: choose label_from, label_pattern or label_csv")
+        try:
+            re.compile(self.label_pattern or "")
+            "a".encode(self.csv_encoding)
+        except re.error as error:
+            raise BadInput(f"label_pattern is not a regular expression: {error}") from error
+        except (LookupError, ValueError) as error:
+            raise BadInput(f"unknown csv_encoding {self.csv_encoding!r}; try utf-8, cp1252 or utf-16") from error

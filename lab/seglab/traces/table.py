@@ -17,6 +17,8 @@ TCP, UDP = 6, 17
 SHORTEST = {TCP: 40, UDP: 28}
 KEPT_PACKETS = 64
 MAX_FLOWS = 20_000_000
+BATCH_FLOWS = 16_384
+LATEST_US = 2**33 * 1_000_000  # the year 2242, well short of a present-day time in nanoseconds
 UNTIMED_GAP_US = 1_000
 IPV4_MAPPED = 0xFFFF << 32
 # The same for every row that has no ports, so that they cannot betray a label.
