@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 CPU_PORT = 510
+QUEUES = 8  # priorities on each port
 
 
 @dataclass(frozen=True, kw_only=True)

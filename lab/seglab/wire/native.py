@@ -16,6 +16,7 @@ eventfd_write = types.ExternalFunction("eventfd_write", _int(_int, _long))
 getsockopt = types.ExternalFunction("getsockopt", _int(_int, _int, _int, _long, _long))
 ioctl = types.ExternalFunction("ioctl", _int(_int, _long, _long))
 ppoll = types.ExternalFunction("ppoll", _int(_long, _long, _long, _long))
+send = types.ExternalFunction("send", _long(_int, _long, _long, _int))
 sendmmsg = types.ExternalFunction("sendmmsg", _int(_int, _long, _int, _int))
 
 

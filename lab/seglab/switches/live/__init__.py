@@ -1,0 +1,1 @@
+"""The process that runs the built-in switch on real interfaces."""
