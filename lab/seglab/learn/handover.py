@@ -19,7 +19,7 @@ from seglab.model.policy import hold_positions
 
 # Independent witnesses, were there no held-out flows: the leaf's odds, the segments' odds, the packets, a constant.
 NAIVE_BAYES = np.array([1.0, 1.0, 0.0, 0.0])
-PULL = 4.0  # towards NAIVE_BAYES
+PULL = 2.0  # towards NAIVE_BAYES
 CONFUSION_SMOOTHING = 10.0  # in flows of each class
 
 

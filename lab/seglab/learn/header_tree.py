@@ -13,8 +13,8 @@ from seglab.traces.table import Headers
 
 Floats = NDArray[np.float64]
 PROTOCOL = 4  # the one field that has no cuts
-LEAST_GAIN = 0.75  # in flows: a split must be worth about one
-LEAF_SMOOTHING = 3.0  # in flows: how far a node's class shares lean on its parent's
+LEAST_GAIN = 0.5  # in flows: what a split must be worth
+LEAF_SMOOTHING = 1.5  # in flows: how far a node's class shares lean on its parent's
 
 
 @dataclass(frozen=True)

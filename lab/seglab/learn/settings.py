@@ -47,3 +47,14 @@ class Settings:
     refit: bool = key(False, "after scoring on the validation flows, train again with them; takes twice as long")
     seed: int = key(0, "the same seed gives the same model", low=0, high=2**31 - 1)
     paper: Paper = group(Paper, "paper")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Watch:
+    """Online mode."""
+
+    sample: float = key(0.25, "the share of finished flows that get a true label", low=0.001, high=1)
+    window: int = key(200, "how many of the latest labelled flows the accuracy is taken over", low=10, high=10_000)
+    threshold: float | None = key(
+        None, "retrain below this balanced accuracy; else well under the usual", low=0, high=1
+    )

@@ -1,12 +1,15 @@
 """FPHTC's teacher: gradient-boosted trees that learn from a few true labels and label the other flows."""
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
+from seglab.extras import require
 from seglab.learn.header_tree import Examples
 from seglab.learn.settings import Booster
 from seglab.learn.statistics import Features
@@ -20,6 +23,16 @@ FLOWS_A_THREAD = 50_000  # on fewer, threads cost more than they save
 RANDOM_SHARE, DOUBT_BATCHES = 1 / 4, 6
 LEAST_CHANCE = 0.02
 PREDICTED_AT_ONCE = 65_536
+XGBOOST = {"objective": "multi:softprob", "grow_policy": "lossguide", "max_depth": 0, "min_child_weight": 0.1}
+LIGHTGBM = {
+    "objective": "multiclass",
+    "min_data_in_leaf": 4,
+    "min_data_in_bin": 1,
+    "lambda_l2": 0.1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
 
 
 @dataclass(frozen=True)
@@ -72,24 +85,17 @@ class Teacher:
             "seed": self.seed,
             "nthread": min(threads, cpu_count()),
         }
-        from seglab.extras import require
-
+        library = load_booster(self.booster)
         if self.booster == "xgboost":
-            require("xgboost")
-            import xgboost
-
-            own = {"objective": "multi:softprob", "grow_policy": "lossguide", "max_depth": 0, "min_child_weight": 0.1}
-            trees = xgboost.train(shared | own, xgboost.DMatrix(self.features[rows], codes, weight=weights), rounds)
+            trees = library.train(shared | XGBOOST, library.DMatrix(self.features[rows], codes, weight=weights), rounds)
             return classes, lambda asked: trees.inplace_predict(self.features[asked])
-        require("teacher")
-        import lightgbm
+        trees = library.train(shared | LIGHTGBM, library.Dataset(self.features[rows], codes, weight=weights), rounds)
+        return classes, lambda asked: trees.predict(self.features[asked], num_threads=shared["nthread"])
 
-        own = {"objective": "multiclass", "min_data_in_leaf": 4, "min_data_in_bin": 1, "lambda_l2": 0.1}
-        repeatable = {"deterministic": True, "force_col_wise": True, "verbose": -1}
-        booster = lightgbm.train(
-            shared | own | repeatable, lightgbm.Dataset(self.features[rows], codes, weight=weights), rounds
-        )
-        return classes, lambda asked: np.asarray(booster.predict(self.features[asked], num_threads=shared["nthread"]))
+
+def load_booster(booster: Booster) -> ModuleType:
+    require("teacher" if booster == "lightgbm" else booster)
+    return importlib.import_module(booster)
 
 
 def _most_doubted_first(margin: NDArray[np.float64]) -> Rows:

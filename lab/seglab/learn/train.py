@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seglab.extras import require
 from seglab.learn import scores
 from seglab.learn.handover import Handover, Opinions, learn_handover
 from seglab.learn.header_tree import HeaderTree, grow
@@ -26,8 +27,6 @@ def train(flows: FlowTable, settings: Settings | None = None, services: Services
     """A model that fits the switch. Test flows play no part, nor do labels beyond `settings.labels`."""
     settings = settings or Settings()
     if settings.method == "paper":
-        from seglab.extras import require
-
         require("paper")
     data = label_flows(flows, settings)
     class_services = np.array((services or Services()).indices(data.classes), np.int32)
