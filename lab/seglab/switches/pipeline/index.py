@@ -57,7 +57,8 @@ def _build(table: TableLayout, keys: Sequence[Any], rows: Sequence[int]) -> NDAr
             pairs = np.stack([starts, cells], axis=1)
             parts.append((probe.offset, np.array([place(pairs), len(pairs)], np.uint32)))
         else:
-            parts.append((probe.offset, np.repeat(cells, np.diff(starts.astype(np.int64), append=1 << probe.bits))))
+            lengths = np.diff([*starts.tolist(), 1 << probe.bits])
+            parts.append((probe.offset, np.repeat(cells, lengths)))
 
     index = zeroed(space.size)
     for offset, part in parts:

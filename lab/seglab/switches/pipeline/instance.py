@@ -119,12 +119,12 @@ class Pipeline:
 
             rows = slice(done, done + len(departures))
             if rows.stop > len(out.data):
-                out = Frames(*(np.resize(column, (2 * rows.stop, *column.shape[1:])) for column in out))
+                out = Frames._make(np.resize(column, (2 * rows.stop, *column.shape[1:])) for column in out)
             self.program.gather(departures.ctypes.data, len(departures), out.data[rows].ctypes.data, width)
             out.lengths[rows], out.ports[rows] = departures["length"], departures["port"]
             np.add(departures["source"], start, out=out.sources[rows])
             done = rows.stop
-        return Frames(*(column[:done] for column in out))
+        return Frames._make(column[:done] for column in out)
 
     def send(self, frame: bytes, port: int, now_us: int = 0) -> list[tuple[int, bytes]]:
         """Run one frame; return each port and frame that leaves."""

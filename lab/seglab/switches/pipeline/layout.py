@@ -9,6 +9,7 @@ Json = dict[str, Any]
 
 WORD = 8
 LINE = 64
+MAX_GIB = 4
 DIGEST_QUEUE = 16_384
 MULTICAST_GROUPS = 1 << 16
 CLONE_SESSIONS = 1 << 15
@@ -91,6 +92,7 @@ class TableLayout:
         self.size: int = max(source["max_size"], len(source.get("entries", ()))) if self.key else 0
         self.actions = [_action(actions[number], code) for code, number in enumerate(source["action_ids"], 1)]
         self.exact = all(field.kind == "exact" for field in self.key)
+        self.prioritised = any(field.kind in ("ternary", "range") for field in self.key)
         self.hashed = self.exact and self.key_bits > DIRECT_BITS
 
         row = Allocator()
@@ -171,6 +173,10 @@ class Layout:
     """Offsets from the start of a switch's memory, which begins as zeros."""
 
     def __init__(self, source: Json) -> None:
+        if len(source["parsers"]) != 1:
+            raise Unsupported("architectures other than v1model")
+        for extern in source.get("extern_instances", ()):
+            raise Unsupported(f"the extern {extern['type']}")
         self.source = source
         types = {kind["name"]: kind["fields"] for kind in source["header_types"]}
         widths = {
@@ -220,3 +226,5 @@ class Layout:
         self.job_size = round_up(sum(size_of(bits or 128) + 1 for bits in widths.values()), WORD) + 32 * WORD
         self.jobs = memory.take(PASSES * self.job_size, LINE)
         self.size = memory.size
+        if self.size > MAX_GIB << 30:
+            raise Unsupported(f"over {MAX_GIB} GiB of tables and registers")

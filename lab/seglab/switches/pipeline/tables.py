@@ -61,7 +61,7 @@ class Table:
         self.set_default(None)
         for entry in layout.source.get("entries", ()):
             key = tuple(_own_match(*pair) for pair in zip(layout.key, entry["match_key"], strict=True))
-            priority = entry["priority"] if layout.source["match_type"] in ("ternary", "range") else 0
+            priority = entry["priority"] if layout.prioritised else 0
             self.insert(Entry(key, *self._own_call(entry["action_entry"]), priority))
 
     def insert(self, entry: Entry) -> None:
@@ -138,7 +138,7 @@ class Table:
 
     def _rank(self, row: int) -> tuple[int, int]:
         entry = self._entry_in[row]
-        if self.layout.source["match_type"] != "lpm":
+        if self.layout.prioritised:
             return entry.priority, row
         return -next(match[1] for match in entry.key if isinstance(match, tuple)), row
 

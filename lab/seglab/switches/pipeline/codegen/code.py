@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TypeAlias
 
 from llvmlite import ir
 
-Block = ir.Block
+Block: TypeAlias = ir.Block
 POINTER = ir.PointerType()
 
 

@@ -46,7 +46,8 @@ class Parser:
         return self.error.get()
 
     def _in_loop(self, start: str) -> bool:
-        reached, waiting = set(), [start]
+        reached: set[str | None] = set()
+        waiting = [start]
         while waiting:
             following = {transition["next_state"] for transition in self.states[waiting.pop()]["transitions"]}
             waiting += following - reached - {None}

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from llvmlite import ir
 
-from seglab.switches.pipeline.abi import ARRIVAL, DEPARTURE, Unsupported
+from seglab.switches.pipeline.abi import ARRIVAL, DEPARTURE
 from seglab.switches.pipeline.codegen.code import Code, Int, Variable
 from seglab.switches.pipeline.codegen.control import Control
 from seglab.switches.pipeline.codegen.deparser import deparse
@@ -27,10 +27,6 @@ class Instance(IntEnum):
 
 
 def translate(layout: Layout, *, tracing: bool) -> str:
-    for extern in layout.source.get("extern_instances", ()):
-        raise Unsupported(f"the extern {extern['type']}")
-    if not any(header["name"] == "standard_metadata" for header in layout.source["headers"]):
-        raise Unsupported("architectures other than v1model")
     module = ir.Module()
     Switch(Code(module, "forward", 7), layout, tracing).define()
     define_patch(module, layout)
