@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from seglab import keys
 from seglab.console import notice
@@ -17,7 +18,7 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        return _dispatch(sys.argv[1:] if arguments is None else arguments)
     except Failure as failure:
         notice(f"seglab: {failure}")
         return failure.exit_status
@@ -26,22 +27,35 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
 
 
-def _dispatch(words: list[str]) -> int:
-    name = words.pop(0) if words and "=" not in words[0] and not words[0].startswith("-") else None
-    if name is not None and name not in COMMANDS:
-        raise keys.unknown("command", name, COMMANDS)
+def parse(words: Sequence[str]) -> tuple[ModuleType, Any]:
+    """The command that `words` name and its checked options. Nothing is started."""
+    name, settings = _split(words)
+    command = _command(name or "run")
+    return command, keys.parse(command.Options, _settings(settings))
+
+
+def _dispatch(words: Sequence[str]) -> int:
     if "--help" in words or "-h" in words:
+        name, _ = _split(words)
         print(_help([name] if name else COMMANDS))
         return 0
-    command = _command(name or "run")
-    return command.main(keys.parse(command.Options, _settings(words))) or 0
+    command, options = parse(words)
+    return command.main(options) or 0
+
+
+def _split(words: Sequence[str]) -> tuple[str | None, Sequence[str]]:
+    if not words or "=" in words[0] or words[0].startswith("-"):
+        return None, words
+    if words[0] not in COMMANDS:
+        raise keys.unknown("command", words[0], COMMANDS)
+    return words[0], words[1:]
 
 
 def _command(name: str) -> ModuleType:
     return importlib.import_module(f"seglab.commands.{name}")
 
 
-def _settings(words: list[str]) -> dict[str, str]:
+def _settings(words: Sequence[str]) -> dict[str, str]:
     given = {}
     for word in words:
         name, equals, value = word.partition("=")
@@ -56,7 +70,10 @@ def _settings(words: list[str]) -> dict[str, str]:
 
 
 def _help(names: Sequence[str]) -> str:
-    lines = ["usage: seglab [COMMAND] key=value ...", "config=FILE.yaml holds the same keys. The default command is run."]
+    lines = [
+        "usage: seglab [COMMAND] key=value ...",
+        "config=FILE.yaml holds the same keys. The default command is run.",
+    ]
     for name in names:
         command = _command(name)
         lines += ["", f"{name}: {str(command.__doc__).splitlines()[0]}"]

@@ -16,9 +16,7 @@ BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "n
 KINDS = {int: "a whole number", float: "a number", bool: "true or false", Path: "a path", str: "text"}
 
 
-def key(
-    default: Any, text: str, *, low: float | None = None, high: float | None = None, exists: bool = False
-) -> Any:
+def key(default: Any, text: str, *, low: float | None = None, high: float | None = None, exists: bool = False) -> Any:
     """A setting with its line of help. A default of `...` makes it required; `exists` asks for a path that is there."""
     metadata = {"help": text, "low": low, "high": high, "exists": exists}
     return dataclasses.field(default=dataclasses.MISSING if default is ... else default, metadata=metadata)

@@ -4,10 +4,14 @@ SERVICES = ("sensitive", "moderate", "tolerant")
 MAX_CLASSES = 255
 
 FLOW_SLOTS = 65_536
+PINS = 16_384
 WINDOW = 4
 LAST_POSITION = 30  # a verdict is final at this packet
 MAX_LENGTH = 1_500
 TIMER_MS = 256
+MAX_TIMER_MS = 60_000
+TICK_US = 1 << 14  # the slot clock counts these, in 16 bits
+CLOCK_PERIOD_US = TICK_US << 16
 
 # A window cell is CELL_ZERO plus the signed length, or EMPTY_CELL before the flow has that many packets.
 EMPTY_CELL = 0

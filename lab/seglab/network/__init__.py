@@ -1,1 +1,1 @@
-"""Topologies, and the sealed Mininet network that runs one."""
+"""The sealed Mininet network that a lab runs in."""

@@ -1,0 +1,64 @@
+"""`topo=`: a bundled script, a script of the user's, or a file that describes a graph."""
+
+import inspect
+import runpy
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+
+from seglab import keys, paths
+from seglab.errors import BadInput
+from seglab.topology.graph import Topology
+
+
+def load_topology(topo: str, sizes: Mapping[str, str] | None = None) -> Topology:
+    """`sizes` are the `topo.NAME` keys, as typed."""
+    bundled = {script.stem: script for script in sorted(paths.TOPOLOGIES.glob("*.py"))}
+    path = bundled.get(topo.lower()) or Path(topo).expanduser()
+    if not path.is_file():
+        raise BadInput(f"topo: {topo} does not exist") if path.suffix else keys.unknown("topology", topo, bundled)
+    match path.suffix.lower():
+        case ".py":
+            topology = _run_script(path, sizes or {})
+        case ".graphml" | ".xml":
+            from seglab.topology.graphml import read_graphml
+
+            topology = read_graphml(path, **_arguments(read_graphml, sizes or {}))
+        case _:
+            raise BadInput(f"topo: {path} is neither a Python script (.py) nor GraphML (.graphml)")
+    topology.name = path.stem
+    topology.check()
+    return topology
+
+
+def _run_script(path: Path, sizes: Mapping[str, str]) -> Topology:
+    try:
+        build = runpy.run_path(str(path)).get("build")
+        topology = build(**_arguments(build, sizes)) if callable(build) else None
+    except BadInput:
+        raise
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        where = f", line {lines[-1]}" if lines else ""
+        raise BadInput(f"{path}{where}: {type(error).__name__}: {error}") from error
+    if not isinstance(topology, Topology):
+        raise BadInput(f"{path} needs a function build() that returns a Topology; see topologies/single.py")
+    return topology
+
+
+def _arguments(build: object, sizes: Mapping[str, str]) -> dict[str, object]:
+    """The parameters of `build` that have a default are its keys."""
+    assert callable(build)
+    parameters = inspect.signature(build, eval_str=True).parameters.values()
+    kinds = {
+        f"topo.{one.name}": type(one.default) if one.annotation is one.empty else one.annotation
+        for one in parameters
+        if one.default is not one.empty
+    }
+    arguments = {}
+    for size, text in sizes.items():
+        name = f"topo.{size}"
+        if name not in kinds:
+            raise keys.unknown("key", name, kinds) if kinds else BadInput(f"{name}: this topology takes no keys")
+        arguments[size] = keys.convert(name, text, kinds[name])
+    return arguments
