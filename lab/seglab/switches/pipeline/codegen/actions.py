@@ -15,8 +15,8 @@ GREEN = 0
 def run_action(packet: Packet, primitives: Sequence[Json], params: Sequence[Int] = ()) -> None:
     code, body = packet.code, Primitives(packet, params)
     targets = [int(p["parameters"][-1]["value"], 16) for p in primitives if p["op"] in ("_jump", "_jump_if_zero")]
-    labels = {min(target, len(primitives)): code.block() for target in targets if target <= len(primitives)}
-    end = labels.setdefault(len(primitives), code.block())
+    labels = {place: code.block() for place in range(len(primitives)) if place in targets}
+    end = code.block()
     for place, primitive in enumerate(primitives):
         if place in labels:
             code.enter(labels[place])
