@@ -1,9 +1,11 @@
 """BMv2: one simple_switch_grpc for each switch."""
 
+import socket
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from seglab.errors import Failure
 from seglab.switches.base import CPU_PORT, QUEUES, SwitchSpec
 from seglab.switches.process import FIRST_GRPC_PORT, LOOPBACK, SwitchProcess, accepts, free_ports, stop_all
 
@@ -19,6 +21,9 @@ class Bmv2Switches:
         self._grpc_ports: dict[str, int] = {}
 
     def start(self, specs: Sequence[SwitchSpec]) -> None:
+        present = {name for _, name in socket.if_nameindex()}
+        for name in (name for spec in specs for name in spec.ports.values() if name not in present):
+            raise Failure(f"cannot open {name}: no interface with this name")  # BMv2 would start without it
         ports = zip(free_ports(FIRST_GRPC_PORT), free_ports(_FIRST_THRIFT_PORT), strict=False)
         for spec, (grpc_port, thrift_port) in zip(specs, ports, strict=False):
             self._grpc_ports[spec.name] = grpc_port

@@ -16,17 +16,20 @@ from seglab.switches.process import FIRST_GRPC_PORT, LOOPBACK, PATIENCE_SECONDS,
 
 
 class BuiltinSwitches:
-    def __init__(self, logs: Path) -> None:
+    """`program` is the BMv2 JSON that a controller will send. It is compiled ahead, or that request might time out."""
+
+    def __init__(self, logs: Path, program: Path | None = None) -> None:
         self._line, theirs = socket.socketpair()
         self._line.settimeout(PATIENCE_SECONDS)
         self._answers = self._line.makefile("rb")
         self._asking = threading.Lock()
         self._address = ""
         search_path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+        ahead = [str(program.absolute())] if program else []
         with theirs:
             self._process = SwitchProcess(
                 "the built-in switch",
-                [sys.executable, "-X", "faulthandler", "-m", "seglab.switches.live.main"],
+                [sys.executable, "-X", "faulthandler", "-m", "seglab.switches.live.main", *ahead],
                 logs / "builtin.log",
                 stdin=theirs,
                 env={**os.environ, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},

@@ -41,6 +41,6 @@ def choose(switch: Literal["auto", "bmv2", "builtin"], bmv2_folder: Path | None 
     return "bmv2"
 
 
-def launch(kind: Kind, logs: Path, bmv2_folder: Path | None = None) -> Switches:
-    """Call this inside the lab's namespaces, and early: the built-in switch loads while the network is set up."""
-    return Bmv2Switches(logs, require_bmv2(bmv2_folder)) if kind == "bmv2" else BuiltinSwitches(logs)
+def launch(kind: Kind, logs: Path, bmv2_folder: Path | None = None, program: Path | None = None) -> Switches:
+    """Call this inside the lab's namespaces, and early: the built-in switch loads `program` meanwhile."""
+    return Bmv2Switches(logs, require_bmv2(bmv2_folder)) if kind == "bmv2" else BuiltinSwitches(logs, program)

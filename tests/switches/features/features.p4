@@ -18,7 +18,7 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta, inout s
     state ethernet { packet.extract(hdr.ethernet); transition accept; }
 }
 
-control Ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
+control Inbound(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
     @name(".arrivals") counter(8, CounterType.packets_and_bytes) arrivals;
     @name(".hits") direct_counter(CounterType.packets_and_bytes) hits;
     @name(".sources") register<bit<48>>(8) sources;
@@ -80,7 +80,7 @@ control Ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     }
 }
 
-control Egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
+control Outbound(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
     apply {
         if (standard.egress_port == CPU_PORT) {
             hdr.packet_in = {standard.ingress_port, 0};
@@ -91,4 +91,4 @@ control Egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
 control Checksums(inout headers_t hdr, inout metadata_t meta) { apply {} }
 control Deparse(packet_out packet, in headers_t hdr) { apply { packet.emit(hdr); } }
 
-V1Switch(Parse(), Checksums(), Ingress(), Egress(), Checksums(), Deparse()) main;
+V1Switch(Parse(), Checksums(), Inbound(), Outbound(), Checksums(), Deparse()) main;

@@ -5,6 +5,9 @@ import gc
 import json
 import os
 import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -13,6 +16,7 @@ from seglab.errors import Failure
 from seglab.switches.base import SwitchSpec
 from seglab.switches.live import loop
 from seglab.switches.live.fabric import Fabric
+from seglab.switches.runtime.schema import load_program
 from seglab.switches.runtime.service import serve
 from seglab.wire.layout import STATE
 
@@ -52,5 +56,8 @@ async def obey() -> None:
 
 if __name__ == "__main__":
     loop.run.compile((numba.from_dtype(STATE), numba.from_dtype(loop.FABRIC)))
+    for program in sys.argv[1:]:
+        with suppress(Failure):  # the controller is told when it sends the program
+            load_program(Path(program).read_bytes())
     gc.freeze()
     asyncio.run(obey())

@@ -178,7 +178,7 @@ class Schema:
     """One for each program, shared by the switches that run it. Raises Failure if the program cannot be run."""
 
     def __init__(self, bmv2_json: bytes, p4info: bytes) -> None:
-        self.program = Program(bmv2_json)
+        self.program = load_program(bmv2_json)
         self.p4info = p4i.P4Info.FromString(p4info)
         self.tables = {table.preamble.id: TableSchema(table, self.p4info) for table in self.p4info.tables}
         self.packet_in = ControllerHeader(self.p4info, "packet_in")
@@ -224,6 +224,7 @@ class Schema:
                     raise invalid(f"the P4Info and the program disagree on {array.preamble.name}")
 
 
+load_program = lru_cache(maxsize=4)(Program)
 load_schema = lru_cache(maxsize=4)(Schema)
 
 

@@ -39,6 +39,8 @@ class ForwardingState:
             except Refused as refusal:
                 refusals[position] = refusal.with_traceback(None)
         self.pipeline.commit(now_us)
+        for table in tables.values():
+            table.store_counts()
         return refusals
 
     def read(self, query: p4r.Entity, now_us: int) -> Iterator[p4r.Entity]:

@@ -15,6 +15,7 @@ class TableState:
         self.schema, self._table = schema, table
         self._extras: dict[tuple[Key, int], Extras] = {}
         self._default_extras = NO_EXTRAS
+        self._counts: dict[tuple[Key, int], tuple[int, int]] = {}
         self.reported_idle: set[tuple[Key, int]] = set()
 
     def write(self, change: Change) -> None:
@@ -35,6 +36,7 @@ class TableState:
             old = self._existing(identity)
             if kind == DELETE:
                 self._table.delete(*identity)
+                self._counts.pop(identity, None)
             elif not self.schema.is_const:
                 self._table.modify(entry if entry.action else entry._replace(action=old.action, params=old.params))
             self._extras.pop(identity, None)
@@ -42,6 +44,12 @@ class TableState:
         if extras is not NO_EXTRAS:
             self._extras[identity] = extras
         if counter is not None:
+            self._counts[identity] = counter
+
+    def store_counts(self) -> None:
+        """Call this after the commit, which clears a new entry's counter."""
+        while self._counts:
+            identity, counter = self._counts.popitem()
             self._table.counter(*identity)[:] = counter
 
     def read(self, query: p4r.TableEntry, now_us: int) -> Iterator[p4r.Entity]:
@@ -76,7 +84,7 @@ class TableState:
         self._need_counter(message)
         entry = self._existing(self.schema.identify(message.table_entry))
         if message.HasField("data"):
-            self._table.counter(entry.key, entry.priority)[:] = counts(message.data)
+            self._counts[entry.key, entry.priority] = counts(message.data)
 
     def read_counters(self, query: p4r.DirectCounterEntry) -> Iterator[p4r.Entity]:
         self._need_counter(query)

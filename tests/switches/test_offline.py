@@ -1,0 +1,64 @@
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from seglab.errors import BadInput, Failure
+from seglab.switches.offline import open_switch
+from switch_rig import JSON, KINDS, P4INFO, frame, inserts, needs_bmv2, replication, rule, station
+
+
+def run(switch, frames, lengths=None, times=None):
+    rows = np.frombuffer(b"".join(frames), np.uint8).reshape(len(frames), 60)
+    count = len(frames)
+    return switch.process(rows, np.array(lengths or [60] * count), np.ones(count, int), np.array(times or [0] * count))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_frame_is_lost_or_moved(kind):
+    group = replication("multicast_group_entry", 1, 2, 3)
+    entries = inserts(group, station(1, "send", 1), station(2, "send", 2), station(3, "flood", 1))
+    random = np.random.default_rng(0)
+    targets = np.repeat(random.integers(4, size=50), random.integers(200, size=50)).tolist()
+    frames = [frame(target, src=row) for row, target in enumerate(targets)]
+    lengths = random.integers(60, 1_515, len(frames)).tolist()
+    with open_switch(kind, JSON, P4INFO, entries, ports=[1, 2, 3]) as switch:
+        out = run(switch, frames, lengths)
+    expected = [(row, port) for row, target in enumerate(targets) for port in ([], [1], [2], [2, 3])[target]]
+    assert out.sources.tolist() == [row for row, _ in expected]
+    assert sorted(zip(out.sources.tolist(), out.ports.tolist(), strict=True)) == expected
+    assert [row.tobytes() for row in out.data] == [frames[row] for row, _ in expected]
+    assert out.lengths.tolist() == [lengths[row] for row, _ in expected]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_program_sees_the_given_time_and_length_and_later_entries(kind):
+    with open_switch(kind, JSON, P4INFO, inserts(rule(0x88B5, "stamp"))) as switch:
+        assert run(switch, [frame(2)]).data.shape == run(switch, []).data.shape == (0, 60)
+        switch.write(inserts(station(2, "send", 2)))
+        out = run(switch, [frame(2)] * 2, [60, 1_400], [5, 2**47 + 9])
+    assert [row.tobytes() for row in out.data] == [frame(2, 5, 60), frame(2, 2**47 + 9, 1_400)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_refusals_name_their_cause(kind):
+    with open_switch(kind, JSON, P4INFO) as switch, pytest.raises(Failure, match="refused an entry: ALREADY_EXISTS"):
+        switch.write(inserts(station(2, "send", 2), station(2, "send", 2)))
+    with pytest.raises(BadInput, match="not p4c's"), open_switch(kind, b"[]", P4INFO):
+        pass
+
+
+@needs_bmv2
+def test_bmv2_is_cut_off_from_the_network_and_leaves_nothing():
+    with open_switch("bmv2", JSON, P4INFO) as switch:
+        process = Path(f"/proc/{switch.pid}")
+        assert [line.split()[0] for line in (process / "net/dev").read_text().splitlines()[2:]] == ["lo:"]
+        folder = (process / "cwd").readlink()
+        assert folder.stat().st_mode & 0o777 == 0o700
+        os.kill(switch.pid, signal.SIGKILL)
+        with pytest.raises(Failure, match="BMv2 died"):
+            run(switch, [frame(2)])
+    assert not folder.exists()
+    assert not process.exists()
