@@ -20,6 +20,7 @@ EXTRAS = {
     "teacher": Extra("lightgbm", "lightgbm", "the teacher that labels flows"),
     "xgboost": Extra("xgboost", "xgboost-cpu", "XGBoost as the teacher"),
     "paper": Extra("torch", "torch", "method=paper and the neural baselines"),
+    "figures": Extra("matplotlib", "matplotlib", "the figures of compare"),
     "dpi": Extra("nfstream", "nfstream", "labels from nDPI"),
     "cluster": Extra("distributed", "dask[distributed]", "training on a Dask cluster"),
 }

@@ -25,9 +25,8 @@ DEBIAN_PACKAGES = {
     "mnexec": "mininet",
     "ip": "iproute2",
     "tc": "iproute2",
-    "ethtool": "ethtool",
-    "sysctl": "procps",
     "unshare": "util-linux",
+    "nsenter": "util-linux",
     "ping": "iputils-ping",
     "tcpreplay": "tcpreplay",
     "tcpdump": "tcpdump",
@@ -35,7 +34,7 @@ DEBIAN_PACKAGES = {
     "iperf3": "iperf3",
     "chromium": "chromium",
 }
-NETWORK = ("mnexec", "ip", "tc", "ethtool", "sysctl", "unshare", "ping")
+NETWORK = ("mnexec", "ip", "tc")
 
 
 def find(name: str, folder: Path | None = None) -> Path | None:
