@@ -5,10 +5,9 @@ from typing import Literal
 
 from seglab.errors import BadInput
 from seglab.keys import group, key
-from seglab.limits import LAST_POSITION, TIMER_MS, WINDOW
+from seglab.limits import LAST_POSITION, MAX_TIMER_MS, TIMER_MS, WINDOW
 
 Booster = Literal["lightgbm", "xgboost"]
-LONGEST_TIMER_MS = 60_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +23,11 @@ class Paper:
     pkt_max: int = key(
         LAST_POSITION, "the packet after which the backup class is final", low=WINDOW, high=LAST_POSITION
     )
-    time_max: int = key(TIMER_MS, "the pause in ms after which the backup class is final", low=1, high=LONGEST_TIMER_MS)
+    time_max: int = key(TIMER_MS, "the pause in ms after which the backup class is final", low=1, high=MAX_TIMER_MS)
     score: float | None = key(None, "the score S that a segment must exceed; else chosen on validation flows", low=0)
     widen: float | None = key(None, "standard deviations added to each range; else chosen likewise", low=0, high=100)
-    eps: float = key(8.0, "DBSCAN's radius, in bytes", low=0.1, high=1000)
-    min_samples: int = key(3, "DBSCAN's smallest cluster", low=1, high=1e6)
+    eps: float | None = key(None, "DBSCAN's radius in bytes; else chosen likewise", low=0.1, high=1000)
+    min_samples: int | None = key(None, "DBSCAN's least cluster; else 0.1% of a class's candidates", low=1, high=1e6)
     epochs: int = key(8, "the most passes of the CNN over the training flows", low=1, high=1000)
     device: Literal["auto", "cpu"] = key("auto", "where the CNN trains; auto takes a GPU where there is one")
 

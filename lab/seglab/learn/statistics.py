@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from seglab.limits import LAST_POSITION
+from seglab.limits import LAST_POSITION, WINDOW
 from seglab.model.policy import ordered_fields
 from seglab.traces.table import FlowTable, Headers
 
@@ -28,6 +28,13 @@ def first_gaps(flows: FlowTable, count: int = LAST_POSITION) -> Features:
     index = np.minimum(offsets[:-1, None] + np.arange(count), offsets[1:, None] - 1)
     times = flows.packets.times_us[index]
     return np.diff(times, axis=1, prepend=times[:, :1]).astype(np.float32)
+
+
+def lengths_before_pause(flows: FlowTable, timer_ms: int) -> NDArray[np.int16]:
+    """What method=paper looks up: a pause after packet 4 ends the search."""
+    paused = first_gaps(flows) > 1000 * timer_ms
+    paused[:, :WINDOW] = False
+    return np.where(np.logical_or.accumulate(paused, axis=1), np.int16(0), flows.first_lengths())
 
 
 def _summary(values: Features, present: NDArray[np.bool_]) -> list[NDArray[np.generic]]:

@@ -14,6 +14,7 @@ from seglab.learn.labelling import Labelled, label_flows
 from seglab.learn.segments.matcher import match
 from seglab.learn.segments.mining import mine
 from seglab.learn.settings import Settings
+from seglab.learn.statistics import lengths_before_pause
 from seglab.model.parts import Ints, Model
 from seglab.model.policy import leaves
 from seglab.model.services import Services
@@ -43,9 +44,10 @@ def train(flows: FlowTable, settings: Settings | None = None, services: Services
 
 
 def opinions(model: Model, flows: FlowTable) -> Opinions:
-    """As the switch holds them for a flow that has a slot to itself and does not pause."""
+    """As the switch holds them for a flow that has a slot to itself."""
     lengths = flows.first_lengths()
-    history = match(lengths, model.segments, model.runs, model.method, model.last_position)
+    seen = lengths_before_pause(flows, model.timer_ms) if model.method == "paper" else lengths
+    history = match(seen, model.segments, model.runs, model.method, model.last_position)
     return Opinions(leaves(model.policy, flows.headers), history.verdicts, (lengths != 0).sum(axis=1, dtype=np.int32))
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from seglab import limits, outputs
 from seglab.errors import BadInput
-from seglab.learn.settings import LONGEST_TIMER_MS
 from seglab.model.parts import ANY_LABEL, Ints, Method, Model, Policy, Runs, Segments
 from seglab.model.policy import CODES, address_prefixes
 from seglab.model.tcam import entry_rows
@@ -79,7 +78,7 @@ def _model(data: dict[str, Any]) -> Model:
         segments=_segments(data, len(classes), "tcam" if runs is None else "sram"),
         runs=runs,
         policy=_policy(data, len(classes)),
-        timer_ms=_number(data, "timer_ms", 1, LONGEST_TIMER_MS),
+        timer_ms=_number(data, "timer_ms", 1, limits.MAX_TIMER_MS),
         last_position=_number(data, "last_position", 1, limits.LAST_POSITION),
         training=_part(data, "training", dict),
     )

@@ -1,0 +1,1 @@
+"""The Synecdoche paper's discovery of Key Segments: CNN, Grad-CAM, DBSCAN and scoring."""
