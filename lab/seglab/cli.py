@@ -12,7 +12,7 @@ from seglab import keys
 from seglab.console import notice
 from seglab.errors import BadInput, Failure
 
-COMMANDS = ("run", "train", "classify", "flows", "compare", "build", "export", "record", "bench", "doctor")
+COMMANDS = ("run", "train", "classify", "flows", "compare", "build", "export", "record", "bench", "stf", "doctor")
 INTERRUPTED = 130
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from seglab.wire import frames
 from seglab.wire.layout import MAX_FRAME
-from seglab.wire.native import compiled
+from seglab.wire.native import compiled, copy
 from seglab.wire.ports import Port, Wire, sharpen_timeouts
 
 HELD_FRAMES = 32_768
@@ -55,13 +55,13 @@ def _carry(wire: Any, delays_ns: Any, held: Any, signals: Any) -> None:
             signals[_OVERFLOWS] += 1
         elif port >= 0:
             row = free.pop()
-            held[row, :length] = data
+            copy(held[row].ctypes.data, data.ctypes.data, length)
             arrivals += 1
             heapq.heappush(waiting, (arrived + delays_ns[port // 2], arrivals, port ^ 1, length, row))
         now = frames.now(wire)
         while waiting and waiting[0][0] <= now:
             _, _, onward, length, row = heapq.heappop(waiting)
-            frames.outgoing(wire)[:length] = held[row, :length]
+            copy(frames.outgoing(wire).ctypes.data, held[row].ctypes.data, length)
             free.append(row)
             if frames.queue(wire, onward, length, 0):
                 frames.flush(wire)

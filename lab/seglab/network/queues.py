@@ -48,6 +48,9 @@ class Queues:
         commands = [f"qdisc del dev {name} root" for name in mended]
         batch("tc", commands + [command for name in mended & self._rates.keys() for command in self._tree(name)])
 
+    def mend_all(self) -> None:
+        self.mend(self._cut)
+
     def drops(self) -> Counter[str]:
         """Frames dropped so far, at a full `queue` or because of a `link_down`."""
         return self._dropped + _drops(_statistics())
@@ -61,7 +64,7 @@ class Queues:
         return waiting
 
     def _retire(self, interfaces: Collection[str]) -> None:
-        qdiscs = [qdisc for qdisc in _statistics() if qdisc["dev"] in interfaces]
+        qdiscs = [qdisc for qdisc in _statistics() if qdisc["dev"] in interfaces] if interfaces else []
         self._dropped += _drops(qdiscs)
         self._dropped["link_down"] += sum(int(qdisc["qlen"]) for qdisc in qdiscs if qdisc.get("root"))
 

@@ -13,15 +13,13 @@ import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
 from seglab import paths, tools
 from seglab.errors import Failure
+from seglab.launcher import child
 
 _NEW_MOUNTS, _NEW_USERS, _NEW_PIDS, _NEW_NETWORK = 0x20000, 0x10000000, 0x20000000, 0x40000000
 _RECURSIVELY_PRIVATE, _NO_SUID_DEV_EXEC = 0x44000, 0xE
-_PR_SET_PDEATHSIG, _SENT_BY_TERMINAL = 1, 0x80
-_FORWARDED = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -36,11 +34,11 @@ def enter() -> None:
     try:
         _unshare()
         parent_gone, parent_here = os.pipe()
-        signal.pthread_sigmask(signal.SIG_BLOCK, {*_FORWARDED, signal.SIGCHLD})
-        if child := os.fork():
-            _wait_for(child)
+        signal.pthread_sigmask(signal.SIG_BLOCK, child.AWAITED)
+        if sealed := os.fork():
+            os._exit(child.wait_for(sealed))
         os.close(parent_here)
-        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _libc.prctl(child.PR_SET_PDEATHSIG, signal.SIGKILL)
         if select.select([parent_gone], [], [], 0)[0]:
             os._exit(1)
         os.close(parent_gone)
@@ -48,7 +46,7 @@ def enter() -> None:
     except OSError as error:
         raise Failure(f"cannot make the lab's namespaces ({error.strerror}): {_why_not()}") from error
     # Process 1 ignores every signal that it has no handler for.
-    for number in _FORWARDED:
+    for number in child.PASSED_ON:
         signal.signal(number, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_SETMASK, set())
     subprocess.run([ip, "link", "set", "lo", "up"], check=True)
@@ -83,18 +81,6 @@ def _unshare() -> None:
             Path("/proc/self", name).write_text(text)
         # What is written in here is this account's already.
         os.environ.pop("SUDO_UID", None)
-
-
-def _wait_for(child: int) -> NoReturn:
-    while True:
-        received = signal.sigwaitinfo({*_FORWARDED, signal.SIGCHLD})
-        if received.si_signo != signal.SIGCHLD:
-            # The terminal sends Ctrl-C to both processes.
-            if received.si_code != _SENT_BY_TERMINAL or received.si_signo == signal.SIGHUP:
-                os.kill(child, received.si_signo)
-        elif (ended := os.waitpid(child, os.WNOHANG))[0]:
-            status = os.waitstatus_to_exitcode(ended[1])
-            os._exit(status if status >= 0 else 128 - status)
 
 
 def _furnish() -> None:

@@ -8,6 +8,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 compiled = njit(nogil=True, cache=True, error_model="numpy")
+# For small helpers that allocate nothing: no call, and no reference counting of the arrays that they are given.
+inlined = njit(nogil=True, cache=True, error_model="numpy", forceinline=True, _nrt=False)
 
 _int, _long = types.int32, types.int64
 clock_gettime = types.ExternalFunction("clock_gettime", _int(_int, _long))

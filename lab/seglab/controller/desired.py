@@ -1,0 +1,51 @@
+"""What every switch should hold."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from seglab.entries import classifier, forwarding
+from seglab.entries.addresses import AddressPlan
+from seglab.entries.entry import Entry
+from seglab.entries.routes import Routes, compute_routes
+from seglab.model.parts import Model
+from seglab.model.services import Services
+from seglab.topology.graph import Topology
+
+
+@dataclass(frozen=True, kw_only=True)
+class Desired:
+    topology: Topology
+    model: Model
+    plan: AddressPlan
+    services: Services = field(default_factory=Services)
+    by_class: bool = True
+    bank: int = 0
+    failed: frozenset[frozenset[str]] = frozenset()
+
+    def entries(self, switch: str) -> list[Entry]:
+        return [*self.fixed(switch), *self.paths(switch), *self.classifier(switch)]
+
+    def fixed(self, switch: str) -> list[Entry]:
+        return list(forwarding.fixed_entries(self.topology, switch, self.plan, self.services.treatments))
+
+    def paths(self, switch: str) -> list[Entry]:
+        return list(forwarding.route_entries(self.topology, switch, self.routes))
+
+    def classifier(self, switch: str) -> list[Entry]:
+        """Only edge switches classify."""
+        return self._classifier if switch in self.topology.edges else []
+
+    @cached_property
+    def routes(self) -> Routes:
+        """Where failures leave no way, the whole network's hops stay, in case the links are back."""
+        goals = forwarding.goals(self.services.treatments, self.by_class)
+        routes = compute_routes(self.topology, goals, self.failed)
+        reaching = len(self.topology.switches) - 1
+        if any(len(hops) < reaching for by_service in routes.values() for hops in by_service):
+            for edge, by_service in compute_routes(self.topology, goals).items():
+                routes[edge] = [whole | left for whole, left in zip(by_service, routes[edge], strict=True)]
+        return routes
+
+    @cached_property
+    def _classifier(self) -> list[Entry]:
+        return classifier.classifier_entries(self.model, self.plan, self.bank)

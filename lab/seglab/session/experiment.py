@@ -1,0 +1,51 @@
+"""What `run` does with a live lab: a replay for each way of routing, with the scenarios that were asked for."""
+
+from dataclasses import replace
+
+from seglab.console import progress
+from seglab.learn.settings import Booster
+from seglab.replay.timetable import STARTS_SHARE
+from seglab.results.outcome import Outcome, Scored
+from seglab.session import scenarios
+from seglab.session.lab import Lab, Routing
+from seglab.session.replaying import Replaying
+from seglab.session.settings import ExperimentSettings
+
+STEP_SECONDS = 0.05
+TITLES = {"class": "Replaying with class-aware routing", "ecmp": "Replaying with class-blind routing"}
+
+
+def run_experiment(
+    lab: Lab, scored: Scored, settings: ExperimentSettings, seed: int = 0, teacher: Booster = "lightgbm"
+) -> tuple[Outcome, Outcome | None]:
+    """The outcome, and with routing=compare the class-blind one beside it."""
+    if settings.routing != "compare":
+        return _replay(lab, scored, settings, settings.routing, seed, teacher), None
+    ecmp = _replay(lab, scored, settings, "ecmp", seed, teacher)
+    lab.rest(scored.model)
+    aware = _replay(lab, scored, settings, "class", seed, teacher)
+    return replace(aware, startup_seconds=ecmp.startup_seconds), ecmp
+
+
+def _replay(
+    lab: Lab, scored: Scored, settings: ExperimentSettings, routing: Routing, seed: int, teacher: Booster
+) -> Outcome:
+    lab.set_routing(routing)
+    replaying = Replaying(lab, scored, settings, seed=seed)
+    steps = []
+    if settings.fail:
+        quarter = max(int(replaying.plan.flows["start_us"].max()) / STARTS_SHARE / 4e6, STEP_SECONDS)
+        at = quarter if settings.fail_at is None else settings.fail_at
+        steps.append(scenarios.link_failure(replaying, settings.fail, at, settings.fail_for or quarter))
+    if settings.online:
+        from seglab.learn.online import OnlinePolicy
+
+        online = OnlinePolicy(scored.model, settings.watch, teacher, seed)
+        steps.append(scenarios.online_learning(replaying, online, settings.watch.sample, seed))
+    with progress(TITLES[routing], len(replaying.plan.lengths)) as advance:
+        replaying.start()
+        while not replaying.wait(STEP_SECONDS):
+            advance(replaying.live.packets_done)
+            for step in steps:
+                step()
+    return replaying.outcome()

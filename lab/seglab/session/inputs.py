@@ -1,0 +1,84 @@
+"""From a command's files to the flows that are replayed and the model that classifies them."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from seglab import paths
+from seglab.console import notice
+from seglab.errors import BadInput
+from seglab.learn.settings import Settings
+from seglab.limits import SERVICES
+from seglab.model import store
+from seglab.model.parts import Model
+from seglab.model.services import Services, read_services
+from seglab.results.outcome import Scored
+from seglab.session.settings import SwitchSettings
+from seglab.traces.read import read_flows
+from seglab.traces.reading import Reading
+from seglab.traces.split import TEST, count_duplicates, split_rows
+from seglab.traces.summary import Summary
+from seglab.traces.table import FlowTable
+
+
+def scored_flows(
+    trace: Path, model: Model | None, settings: SwitchSettings, reading: Reading, training: Settings | None = None
+) -> Scored:
+    """With a `model`, every flow. Without one, the test flows, and a model trained on the others."""
+    services, summary = read_services(settings.services), Summary()
+    flows = read_flows(trace, reading, summary)
+    if not len(flows):
+        raise BadInput(f"{trace} holds no TCP or UDP flow")
+    notes = summary.lines() if summary.captures or summary.ipv6_flows else []
+    rows = np.arange(len(flows))
+    if model is None:
+        training = training or Settings()
+        parts = split_rows(flows, training.seed, read_labels=training.labels is None)
+        rows = np.flatnonzero(parts == TEST)
+        if not len(rows):
+            raise BadInput(f"{trace} has no test flow to replay; with model=FILE every flow is replayed")
+        model = cached_model(flows, training, services)
+        if duplicates := count_duplicates(flows, parts):
+            notes.append(f"{duplicates:,} of the {len(rows):,} test flows have exactly the lengths of a training flow.")
+        flows = flows.take(rows)
+    model, services = adjusted(model, services, settings)
+    return Scored(flows=flows, rows=rows, model=model, services=services, notes=notes)
+
+
+def adjusted(model: Model, services: Services, settings: SwitchSettings) -> tuple[Model, Services]:
+    """A model keeps the services that it was trained with, unless `services=` says otherwise."""
+    model = replace(model, timer_ms=settings.timer or model.timer_ms)
+    if settings.services is not None:
+        mapped = np.array(services.indices(model.classes), np.int32)
+        if not np.array_equal(mapped, model.services):
+            model = replace(model, services=mapped, policy=replace(model.policy, service=mapped[model.policy.label]))
+    own = {name.casefold(): SERVICES[service] for name, service in zip(model.classes, model.services, strict=True)}
+    return model, replace(services, classes={**services.classes, **own})
+
+
+def cached_model(flows: FlowTable, training: Settings, services: Services) -> Model:
+    """Trained once for these flows, these settings and this version of the learner."""
+    settings = [getattr(training, name) for name in Settings.__dataclass_fields__]
+    digest = hashlib.sha256(repr((settings, sorted(services.classes.items()))).encode())
+    for batch in flows.columns.combine_chunks().to_batches():
+        digest.update(pa.RecordBatch.serialize(batch))
+    for source in sorted((paths.PACKAGE / "learn").rglob("*.py")):
+        digest.update(source.read_bytes())
+    path = paths.cache("models") / f"{digest.hexdigest()[:24]}.json"
+    if not path.exists():
+        from seglab.learn.train import train
+
+        notice(f"Training a model on the trace's training flows. It is kept for the next run, as {path}")
+        store.save(train(flows, training, services), path)
+    return store.load(path)
+
+
+def with_drift(scored: Scored, seed: int) -> Scored:
+    from seglab.learn import drift
+
+    flows = drift.with_drift(scored.flows, scored.services, seed)
+    note = "Every flow is replayed twice. In the second half, each class of service has another's servers."
+    return replace(scored, flows=flows, rows=np.arange(len(flows)), notes=[*scored.notes, note])

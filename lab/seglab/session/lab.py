@@ -1,0 +1,99 @@
+"""A live lab: the network, its switches and their controller. It needs a sealed process."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal
+
+from seglab.controller.controller import Controller
+from seglab.controller.desired import Desired
+from seglab.entries.addresses import AddressPlan
+from seglab.errors import Failure
+from seglab.limits import TICK_US
+from seglab.model.parts import Model
+from seglab.model.services import Services
+from seglab.network.network import Network
+from seglab.program.bmv2 import Compiled
+from seglab.switches.base import Switches
+from seglab.switches.launch import Kind
+from seglab.topology.graph import Topology
+from seglab.wire.ports import Port, Wire
+
+Routing = Literal["class", "ecmp"]
+LONGEST_REST = 2.0
+RECEIVED_BYTES = 62  # of each frame that reaches a host: its headers
+
+
+class Lab:
+    """`switches` are launched but not started. With `probes`, the controller watches for failed links.
+
+    `landmarks` are addresses that later policies may want to tell apart.
+    """
+
+    def __init__(
+        self,
+        topology: Topology,
+        kind: Kind,
+        switches: Switches,
+        program: Compiled,
+        model: Model,
+        services: Services,
+        *,
+        shaped: bool = True,
+        pins: bool = True,
+        probes: bool = False,
+        landmarks: Iterable[int] = (),
+    ) -> None:
+        self.topology, self.kind, self.switches, self.program, self.shaped = topology, kind, switches, program, shaped
+        self.addresses = AddressPlan.of(model.policy, len(topology.hosts), landmarks)
+        self.replays = 0
+        self._pins, self._probes = pins, probes
+        self.network = Network(topology, shaped=shaped, treatments=services.treatments)
+        switches.start(self.network.switch_specs())
+        self.connect(Desired(topology=topology, model=model, plan=self.addresses, services=services))
+
+    def connect(self, desired: Desired) -> None:
+        """Start a controller. After `controller.close()`, a new one takes over where that one left off."""
+        addresses = {switch: self.switches.address(switch) for switch in self.topology.switches}
+        try:
+            self.controller = Controller(desired, self.program, addresses, pins=self._pins, probes=self._probes)
+        except Failure:
+            self.switches.check()  # a dead switch is the better explanation
+            raise
+
+    @property
+    def routing(self) -> Routing:
+        return "class" if self.controller.desired.by_class else "ecmp"
+
+    def set_routing(self, routing: Routing) -> None:
+        self.controller.set_routing(routing == "class")
+        self.network.queues.serve(routing == "class")
+
+    def set_link(self, name: str, up: bool) -> None:
+        """Cut or mend a link, as in leaf1-spine2. The controller is not told."""
+        self.network.set_link(self.topology.trunk(name), up)
+
+    def rest(self, model: Model) -> None:
+        """Undo what a replay did: mend its links, restore `model`, and let its slots fall silent."""
+        self.network.queues.mend_all()
+        if self.controller.desired.model is not model:
+            self.controller.set_model(model)
+        time.sleep(min(model.timer_ms / 1_000 + 2 * TICK_US / 1e6, LONGEST_REST))
+
+    def check(self) -> None:
+        self.switches.check()
+        self.controller.check()
+
+    def drops(self) -> Counter[str]:
+        """Frames known to be lost so far, by cause."""
+        queues, own = self.network.drops(), Counter(self.switches.drops())
+        own["program"] = own.pop("ingress", 0)
+        # The built-in switch also counts a frame that a queue would not take.
+        own["refused"] -= queues["queue"] + queues["link_down"]
+        return queues + (+own) + Counter(host=sum(self.wire.drops().values()))
+
+    @cached_property
+    def wire(self) -> Wire:
+        """The hosts' ports, for a replay."""
+        return Wire([Port(*port) for port in self.network.host_ports()], snap=RECEIVED_BYTES, ring_frames=2_048)

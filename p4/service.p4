@@ -1,0 +1,56 @@
+// Turns the policy's class and the segments' verdict into a class of service.
+
+control Service(inout headers_t hdr, inout metadata_t meta) {
+    @name(".follow_policy") action follow_policy() {
+        meta.flow_class = meta.policy_class;
+        meta.service = meta.policy_service;
+        meta.by_policy = 1;
+    }
+
+    @name(".follow_segments") action follow_segments(service_t service) {
+        meta.flow_class = meta.verdict[7:0];
+        meta.service = service;
+    }
+
+    // One entry a class follows the segments. Above those, training names the leaves that know better.
+    @name(".hand_over") table hand_over {
+        key = {
+            meta.bank: ternary @name("bank");
+            meta.leaf: ternary @name("leaf");
+            meta.verdict[7:0]: ternary @name("class_id");
+            POSITION(meta.count): range @name("position");
+        }
+        actions = { follow_policy; follow_segments; }
+        const default_action = follow_policy();
+        size = 2 * HOLDS + MAX_CLASSES;
+    }
+
+    @name(".set_service") action set_service(service_t service) { meta.service = service; }
+
+    @name(".marks") table marks {
+        key = { hdr.ipv4.dscp: exact @name("dscp"); }
+        actions = { set_service; }
+        const default_action = set_service(MODERATE);
+        size = 64;
+    }
+
+    // The lab scores delivered packets, so the verdict travels in the source MAC address.
+    action stamp() {
+        hdr.ethernet.stamp_flags = 2w0 ++ meta.pinned ++ meta.by_policy ++ meta.verdict[9:8] ++ 2w0b10;
+        hdr.ethernet.stamp_class = meta.flow_class;
+        hdr.ethernet.stamp_policy = meta.policy_service;
+        hdr.ethernet.stamp_service = meta.service;
+        hdr.ethernet.stamp_count = meta.count;
+    }
+
+    apply {
+        if (meta.origin == Origin.HOST && meta.kind == Kind.FLOW) {
+            hand_over.apply();
+            stamp();
+        } else if (meta.origin == Origin.SWITCH && hdr.ipv4.isValid()) {
+            marks.apply();
+        } else {
+            meta.service = MODERATE;
+        }
+    }
+}
