@@ -29,7 +29,7 @@ class BuiltinSwitches:
         with theirs:
             self._process = SwitchProcess(
                 "the built-in switch",
-                [sys.executable, "-X", "faulthandler", "-m", "seglab.switches.live.main", *ahead],
+                [sys.executable, "-X", "faulthandler", "-m", "seglab.switches.live", *ahead],
                 logs / "builtin.log",
                 stdin=theirs,
                 env={**os.environ, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},

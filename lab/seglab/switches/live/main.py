@@ -5,7 +5,6 @@ import gc
 import json
 import os
 import socket
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -54,10 +53,12 @@ async def obey() -> None:
     os._exit(0)  # the forwarding thread must not outlive the memory that it uses
 
 
-if __name__ == "__main__":
+def main(programs: list[str]) -> None:
     loop.run.compile((numba.from_dtype(STATE), numba.from_dtype(loop.FABRIC)))
-    for program in sys.argv[1:]:
+    for program in programs:
         with suppress(Failure):  # the controller is told when it sends the program
             load_program(Path(program).read_bytes())
     gc.freeze()
+    gc.set_threshold(100_000)  # entries come in tens of thousands, and hold no cycles
+    gc.enable()
     asyncio.run(obey())
