@@ -1,93 +1,43 @@
 """Bring up a network, program it, replay a trace through it, and score what arrives."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from seglab import extras, outputs, paths, tools
-from seglab.console import notice
-from seglab.errors import BadInput
+from seglab import outputs, tools
 from seglab.keys import key
-from seglab.learn.settings import Settings
-from seglab.network import seal
 from seglab.results.settings import ResultSettings
-from seglab.session.settings import ExperimentSettings, LabSettings
-from seglab.traces.reading import Reading
-
-if TYPE_CHECKING:
-    from seglab.results.outcome import Scored
-    from seglab.session.lab import Lab
+from seglab.session.startup import Setup, bring_up
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Reading, Settings, ResultSettings, ExperimentSettings, LabSettings):
-    trace: Path | None = key(None, "a capture, a folder of classes, or a flow table; else the bundled one", exists=True)
-    model: Path | None = key(
-        None, "a model from train; else one is trained, and only test flows are replayed", exists=True
-    )
+class Options(ResultSettings, Setup):
+    dashboard: bool = key(False, "serve a live page on loopback, and replay again and again until it is closed")
+    dashboard_port: int = key(8050, "its port; the next free one if that is taken", low=0, high=65_535)
+    shell: bool = key(False, "keep the lab up at Mininet's prompt afterwards; with replay=none, at once")
 
 
 def main(options: Options) -> None:
     options.check_results()
-    _install_what_is_needed(options)
-    lab, scored = _bring_up(options)
+    if options.shell:
+        tools.require("ping")
+    if options.dashboard:
+        from seglab.dashboard.listener import listen
 
-    from seglab.session.experiment import run_experiment
-    from seglab.views.publish import publish
+        listener = listen(options.dashboard_port)  # now, as a sealed lab has a loopback of its own
+    lab, scored = bring_up(options, watch_links=options.dashboard or options.shell)
 
-    outcome, ecmp = run_experiment(lab, scored, options, options.seed, options.teacher)
-    with outputs.folder(options.out, "run") as folder:
-        publish(folder, outcome, ecmp, options.expect)
+    if options.replay != "none":
+        from seglab.session.experiment import run_experiment
+        from seglab.views.publish import publish
 
+        if options.dashboard:
+            from seglab.dashboard.serve import run_dashboard
 
-def _install_what_is_needed(options: Options) -> None:
-    """Nothing can be fetched once the lab is sealed."""
-    if options.scheduler:
-        raise BadInput("a sealed lab cannot reach scheduler=; make a flow table with `flows` first, and replay that")
-    trains = options.model is None
-    needs = {
-        "paper": trains and options.method == "paper",
-        "xgboost" if options.teacher == "xgboost" else "teacher": options.online or (trains and options.labels),
-        "dpi": options.label_from.startswith("dpi"),
-    }
-    for extra, needed in needs.items():
-        if needed:
-            extras.require(extra)
-    tools.require("tc")
+            outcome, ecmp = run_dashboard(listener, lab, scored, options)
+        else:
+            outcome, ecmp = run_experiment(lab, scored, options, options.seed, options.teacher)
+        with outputs.folder(options.out, "run") as folder:
+            publish(folder, outcome, ecmp, options.expect)
+    if options.shell:
+        from seglab.shell.prompt import run_shell
 
-
-def _bring_up(options: Options) -> tuple["Lab", "Scored"]:
-    seal.enter()
-    from seglab.model import store
-    from seglab.program.bmv2 import JSON, compiled
-    from seglab.switches.launch import choose, launch
-    from seglab.topology.load import load_topology
-
-    topology = load_topology(options.topo, options.sizes)
-    if options.fail:
-        topology.trunk(options.fail)
-    model = store.load(options.model) if options.model else None
-    program = compiled(model.table if model else options.table, options.p4)
-    kind = choose(options.switch, options.bmv2)
-    switches = launch(kind, seal.scratch(), options.bmv2, program.folder / JSON)  # it loads while the trace is read
-
-    from seglab.session.inputs import scored_flows, with_drift
-    from seglab.session.lab import Lab
-
-    scored = scored_flows(options.trace or paths.TRACE, model, options, options, options)
-    if options.online if options.drift is None else options.drift:
-        scored = with_drift(scored, options.seed)
-    notice(f"Starting {topology.name}: {len(topology.switches)} switches ({kind}) and {len(topology.hosts)} hosts")
-    lab = Lab(
-        topology,
-        kind,
-        switches,
-        program,
-        scored.model,
-        scored.services,
-        shaped=options.pace != "max",
-        pins=options.pins,
-        probes=options.fail is not None,
-        landmarks=scored.flows.headers.addresses if options.online else (),
-    )
-    return lab, scored
+        run_shell(lab, scored, options)

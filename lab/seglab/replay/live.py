@@ -20,6 +20,7 @@ MAX_WINDOW = 1_024
 LANES = 64  # load flows under way at once
 _SWEEP_US = 2_000  # between looks for packets to give up
 _CATCH_UP_US = 10_000  # the most load that follows a stall in one burst
+_LONGEST_WAIT_US = 100_000
 _SERVICE_COUNT = len(SERVICES)
 
 _STATE = np.dtype(
@@ -154,7 +155,8 @@ def _replay(wire: Any, state: Any, schedule: Any, traffic: Any) -> None:
             frames.wait(wire, quiet_from - now)
             continue
 
-        while state.under_way < state.window and (number := scheduler.take_due(schedule, now)) >= 0:
+        while state.under_way < state.window and scheduler.next_due(schedule) <= now:
+            number = scheduler.take_due(schedule, now)
             places[number], state.flows_under_way[state.under_way] = state.under_way, number
             state.under_way += 1
             packet = schedule.next_packet[number]
@@ -164,7 +166,7 @@ def _replay(wire: Any, state: Any, schedule: Any, traffic: Any) -> None:
         wake = _offer_load(wire, state, flows, lengths, scored, now)
         frames.flush(wire)
         if not arrivals:
-            wake = min(wake, next_sweep if state.under_way else now + 100_000)
+            wake = min(wake, next_sweep if state.under_way else now + _LONGEST_WAIT_US)
             if state.under_way < state.window:
                 wake = min(wake, scheduler.next_due(schedule))
             frames.wait(wire, max(0, wake - now))

@@ -41,17 +41,15 @@ def next_due(schedule: Any) -> int:
 
 @inlined
 def take_due(schedule: Any, now: int) -> int:
-    """A flow whose next packet is due, or -1. Flows that have begun come before new ones."""
+    """A flow whose next packet is due, once `next_due` has come. Flows that have begun come before new ones."""
     counts, heap = schedule.counts, schedule.waiting
     if counts[_WAITING] and heap[0, 0] <= now:
         flow = heap[0, 1]
         counts[_WAITING] -= 1
         _sink(heap, counts[_WAITING])
         return flow
-    if counts[_STARTED] < len(schedule.starting) and schedule.starting[counts[_STARTED], 0] <= now:
-        counts[_STARTED] += 1
-        return schedule.starting[counts[_STARTED] - 1, 1]
-    return -1
+    counts[_STARTED] += 1
+    return schedule.starting[counts[_STARTED] - 1, 1]
 
 
 @inlined

@@ -51,6 +51,9 @@ class ExperimentSettings(ReplaySettings):
     routing: Literal["compare", "class", "ecmp"] = key(
         "compare", "class-aware, class-blind with one queue, or one after the other"
     )
+    replay: Literal["causal", "tcpreplay", "none"] = key(
+        "causal", "a flow's next packet waits for its last; or tcpreplay plays them open-loop; or nothing is played"
+    )
     fail: str | None = key(None, "a link that fails during the replay and comes back, as in leaf1-spine1")
     fail_at: float | None = key(None, "seconds into the replay at which it fails; else a quarter of duration", low=0)
     fail_for: float | None = key(None, "seconds until it is back; else a quarter of duration", low=0.01)
