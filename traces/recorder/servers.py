@@ -62,9 +62,9 @@ def _make_certificates(random: Random) -> None:
     request = ("openssl", "req", "-x509", "-nodes", "-days", "2")
     authority = ("-keyout", "keys/authority.key", "-out", "keys/authority.pem")
     _run(*request, *authority, "-newkey", "rsa:2048", "-subj", "/CN=Lab authority")
-    for name in sites.NAMES:
-        key = random.choice((("rsa:2048",), ("ec", "-pkeyopt", "ec_paramgen_curve:P-256")))
-        aliases = [name, *(f"{word(random)}.{name}" for _ in range(random.randint(0, 40)))]
+    key = ("ec", "-pkeyopt", "ec_paramgen_curve:P-256")
+    for rank, name in enumerate(random.sample(list(sites.NAMES), len(sites.NAMES))):
+        aliases = [name, *(f"{word(random, 16, 24)}.example" for _ in range(3 * rank))]
         _run(
             *(*request, "-newkey", *key, "-keyout", f"keys/{name}.key", "-out", f"keys/{name}.pem"),
             *("-CA", "keys/authority.pem", "-CAkey", "keys/authority.key", "-subj", f"/CN={name}"),

@@ -90,8 +90,11 @@ def video_stream(random: Random, content: Content) -> Session:
 
 def file_download(random: Random, content: Content) -> Session:
     client = random.choice(([*_wget(), "-O", "-"], _curl(random)))
-    headers = random.choice(([], _headers(random)))
-    return Session([*client, *headers, *_urls(random, sites.DOWNLOAD, [random.choice(content.files)])])
+    path = random.choice(content.files)
+    # Most downloads are a program's, such as a package manager's, and carry no cookie.
+    headers = _headers(random) if random.random() < 0.1 else []
+    urls = [f"http://{sites.MIRROR}/{path}"] if random.random() < 0.15 else _urls(random, sites.DOWNLOAD, [path])
+    return Session([*client, *headers, *urls])
 
 
 def file_upload(random: Random, content: Content) -> Session:
@@ -124,7 +127,7 @@ def _urls(random: Random, servers: dict[str, str], paths: list[str]) -> list[str
 
 
 def _headers(random: Random) -> list[str]:
-    return ["--header", f"user-agent: {random.choice(AGENTS)}", "--header", f"cookie: {word(random, 8, 300)}"]
+    return ["--header", f"user-agent: {random.choice(AGENTS)}", "--header", f"cookie: {word(random, 60, 300)}"]
 
 
 def _curl(random: Random) -> list[str]:

@@ -6,7 +6,7 @@ FRONT = "198.51.100.10"
 PHONE, RESOLVER, SHELL, BROKER = "198.51.100.20", "198.51.100.53", "198.51.100.130", "198.51.100.200"
 INTRANET, MIRROR, BACKUP = "198.51.100.80", "198.51.100.40", "198.51.100.170"
 
-SHARED = {"cdn.example": FRONT, "edge.static.example": FRONT}
+SHARED = {"cdn.example": FRONT}
 WEB = {"www.news.example": FRONT, "shop.example": FRONT, "wiki.campus.example": INTRANET} | SHARED
 VIDEO = {"video.example": FRONT, "live.sport.example": FRONT, "lectures.campus.example": INTRANET} | SHARED
 DOWNLOAD = {"files.example": FRONT, "dl.games.example": FRONT, "mirror.campus.example": MIRROR} | SHARED
