@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -57,6 +58,8 @@ def test_a_line_that_cannot_be_obeyed_is_named(load, programs):
     program, switch = (programs / "tables.json").read_bytes(), Builtin(load("tables"))
     with pytest.raises(BadInput, match=r"line 2 .* routes names nothing"):
         play("\nadd routes a:1 give(number:1)", program, switch)
+    with pytest.raises(BadInput, match="16 does not fit 4 bits"):
+        play("add prefixes a:16 give(number:1)", program, switch)
     with pytest.raises(Unsupported, match="the STF command check_counter"):
         play("check_counter hits(0)", program, switch)
 
@@ -67,12 +70,14 @@ def test_the_command_counts_a_folder(programs, tmp_path, capsys):
     for name, expectation in (("good", "expect 1 0007"), ("bad", "")):
         shutil.copy(programs / "paths.p4", tmp_path / f"{name}.p4")
         (tmp_path / f"{name}.stf").write_text(f"packet 0 0007000000000000\n{expectation}")
+    (tmp_path / "broken.p4").write_text("#include <v1model.p4>\nnonsense")
+    (tmp_path / "broken.stf").write_text("")
     with pytest.raises(Failure, match="1 of 2 runs failed"):
         stf.main(stf.Options(samples=tmp_path, switch="builtin"))
-    assert capsys.readouterr().out.splitlines() == [
-        "bad on builtin: wrong: port 1: expected 0 packets, got 1",
-        "builtin: 2 tests: 1 pass, 0 refused, 1 wrong, 0 error",
-    ]
+    bad, broken, counts = capsys.readouterr().out.splitlines()
+    assert bad == "bad on builtin: wrong: port 1: expected 0 packets, got 1"
+    assert broken.startswith("broken: left out: p4c-bm2-ss failed")
+    assert counts == "builtin: 2 tests: 1 pass, 0 refused, 1 wrong, 0 error"
 
 
 def test_a_folder_without_tests_is_bad_input(tmp_path):
@@ -82,9 +87,9 @@ def test_a_folder_without_tests_is_bad_input(tmp_path):
 
 @needs_p4c
 @pytest.mark.skipif("SEGLAB_P4C_SAMPLES" not in os.environ, reason="SEGLAB_P4C_SAMPLES does not name p4c's samples")
-def test_no_sample_of_p4c_gives_a_wrong_packet():
-    outcomes = {
-        script.stem: samples.on_builtin(script) for script in samples.find(Path(os.environ["SEGLAB_P4C_SAMPLES"]))
-    }
-    assert {name: outcome for name, outcome in outcomes.items() if outcome.verdict not in ("pass", "refused")} == {}
-    assert sum(outcome.verdict == "pass" for outcome in outcomes.values()) >= 0.8 * len(outcomes)
+def test_no_sample_of_p4c_gives_a_wrong_packet(capsys):
+    stf.main(stf.Options(samples=Path(os.environ["SEGLAB_P4C_SAMPLES"]), switch="builtin"))
+    total, passed = re.search(
+        r"(\d+) tests: (\d+) pass, \d+ refused, 0 wrong, 0 error", capsys.readouterr().out
+    ).groups()
+    assert int(passed) >= 0.8 * int(total)

@@ -28,20 +28,28 @@ def main(options: Options) -> None:
         runners["builtin"] = samples.on_builtin
     if options.switch == "bmv2" or options.bmv2 or (options.switch == "auto" and tools.find("simple_switch")):
         tools.require("simple_switch", options.bmv2)
-        runners["bmv2"] = lambda script: samples.on_bmv2(script, options.bmv2)
+        runners["bmv2"] = lambda script, program: samples.on_bmv2(script, program, options.bmv2)
 
-    outcomes: dict[str, list[samples.Outcome]] = {switch: [] for switch in runners}
+    verdicts: dict[str, Counter[str]] = {switch: Counter() for switch in runners}
     with progress("STF tests", len(scripts)) as advance:
-        for done, script in enumerate(scripts, 1):
-            for switch, run in runners.items():
-                outcomes[switch].append(outcome := run(script))
-                if outcome.verdict != "pass":
-                    print(printable(f"{script.stem} on {switch}: {outcome.verdict}: {outcome.detail}"), flush=True)
+        for done, script in enumerate(scripts):
             advance(done)
+            try:
+                program = samples.compiled(script)
+            except Failure as failure:
+                print(printable(f"{script.stem}: left out: {failure}"), flush=True)
+                continue
+            for switch, run in runners.items():
+                verdict, detail = run(script, program)
+                verdicts[switch][verdict] += 1
+                if verdict != "pass":
+                    print(printable(f"{script.stem} on {switch}: {verdict}: {detail}"), flush=True)
 
-    verdicts = {switch: Counter(outcome.verdict for outcome in results) for switch, results in outcomes.items()}
     for switch, counts in verdicts.items():
         tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in ("pass", "refused", "wrong", "error"))
-        print(f"{switch}: {len(scripts)} tests: {tally}")
-    if failed := sum(counts["wrong"] + counts["error"] for counts in verdicts.values()):
-        raise Failure(f"{failed} of {len(scripts) * len(runners)} runs failed")
+        print(f"{switch}: {counts.total()} tests: {tally}")
+    overall = sum(verdicts.values(), Counter())
+    if not overall:
+        raise Failure("p4c-bm2-ss compiled none of the programs")
+    if failed := overall["wrong"] + overall["error"]:
+        raise Failure(f"{failed} of {overall.total()} runs failed")

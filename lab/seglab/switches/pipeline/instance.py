@@ -16,8 +16,8 @@ from seglab.switches.pipeline.program import Program
 from seglab.switches.pipeline.tables import Entry, Table
 
 # Arrays are run a batch at a time, small enough to stay in the CPU's cache.
-BATCH = 512
-BATCH_DEPARTURES = 128 * BATCH
+BATCH_BYTES = 128 << 10
+BATCH_DEPARTURES = 1 << 20
 SCRATCH_BYTES = 64 << 20
 
 
@@ -103,13 +103,14 @@ class Pipeline:
         count, width = frames.shape
         if count and lengths.min() < 0:
             raise BadInput("a frame's length is negative")
-        batch = np.empty((min(count, BATCH), width), np.uint8)
+        step = max(1, BATCH_BYTES // max(width, 64))
+        batch = np.empty((min(count, step), width), np.uint8)
         arrivals = np.empty(len(batch), ARRIVAL)
         arrivals["address"] = batch.ctypes.data + width * np.arange(len(batch))
         out = Frames(np.empty((count, width), np.uint8), *np.empty((3, count), np.int64))
         done = 0
-        for start in range(0, count, BATCH):
-            size = min(BATCH, count - start)
+        for start in range(0, count, step):
+            size = min(step, count - start)
             rows = slice(start, start + size)
             arrivals = arrivals[:size]
             batch[:size] = frames[rows]

@@ -36,6 +36,8 @@ class Allocator:
         self.size = 0
 
     def take(self, size: int, alignment: int = 1) -> int:
+        if size < 0:
+            raise ValueError("a size is negative")
         start = round_up(self.size, alignment)
         self.size = start + size
         return start

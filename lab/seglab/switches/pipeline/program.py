@@ -27,8 +27,9 @@ class Program:
         try:
             self.layout = Layout(json.loads(bmv2_json))
             engine = self._load(tracing=False)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise BadInput(f"this is not p4c's BMv2 JSON for v1model ({type(error).__name__}: {error})") from error
+        except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, StopIteration) as error:
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            raise BadInput(f"this is not p4c's BMv2 JSON for v1model ({cause})") from error
         self.entry: int = engine.get_function_address("forward")  # see `abi`
         self.forward = _function(engine, "forward", 7)
         self.patch = _function(engine, "patch", 4)

@@ -46,25 +46,25 @@ def compiled(script: Path) -> Path:
     return path
 
 
-def on_builtin(script: Path) -> Outcome:
-    def run(text: str, program: Path) -> str:
+def on_builtin(script: Path, program: Path) -> Outcome:
+    def run(text: str) -> str:
         bmv2_json = program.read_bytes()
         return play(text, bmv2_json, targets.Builtin(Pipeline(Program(bmv2_json))))
 
     return _judge(script, run)
 
 
-def on_bmv2(script: Path, folder: Path | None = None) -> Outcome:
-    def run(text: str, program: Path) -> str:
+def on_bmv2(script: Path, program: Path, folder: Path | None = None) -> Outcome:
+    def run(text: str) -> str:
         with targets.bmv2(program, folder) as target:
             return play(text, program.read_bytes(), target)
 
     return _judge(script, run)
 
 
-def _judge(script: Path, run: Callable[[str, Path], str]) -> Outcome:
+def _judge(script: Path, run: Callable[[str], str]) -> Outcome:
     try:
-        difference = run(script.read_text(errors="replace"), compiled(script))
+        difference = run(script.read_text(errors="replace"))
     except Unsupported as refusal:
         return Outcome("refused", refusal.feature)
     except Failure as failure:

@@ -94,7 +94,7 @@ class _Player:
         actions = {action.name: action for action in table.actions}
         action = actions[_resolve(call["action"], actions)]
         values = dict(PAIR.findall(call["params"]))
-        params = tuple(int(values[param.name], 0) for param in action.params)
+        params = tuple(_number(values[param.name], param.bits) for param in action.params)
         if command == "setdefault":
             self.target.set_default(table, action.name, params)
             return
@@ -120,16 +120,22 @@ def _resolve(name: str, known: Iterable[str]) -> str:
     return found[0]
 
 
+def _number(text: str, bits: int) -> int:
+    if int(text, 0) >> bits:
+        raise ValueError(f"{text} does not fit {bits} bits")
+    return int(text, 0)
+
+
 def _match(field: KeyField, text: str | None) -> int | tuple[int, int]:
     if field.kind == "exact":
-        return int(text or "0", 0)
+        return _number(text or "0", field.bits)
     if text is None:
         return 0, (1 << field.bits) - 1 if field.kind == "range" else 0
     if field.kind == "range":
         low, _, high = text.partition("->")
-        return int(low, 0), int(high or low, 0)
+        return _number(low, field.bits), _number(high or low, field.bits)
     text, _, length = text.partition("/")
-    value, bits = int(text.replace("*", "0"), 0), DIGIT_BITS.get(text[:2])
+    value, bits = _number(text.replace("*", "0"), field.bits), DIGIT_BITS.get(text[:2])
     mask = (1 << field.bits) - 1
     if bits:
         mask &= int("".join(("0" if digit == "*" else "1") * bits for digit in text[2:]), 2)
