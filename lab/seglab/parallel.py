@@ -51,7 +51,7 @@ def _shared_out(
     with _cluster(scheduler) if scheduler else nullcontext("threading" if threads else "loky") as backend:
         count = -1 if scheduler else min(jobs or joblib.cpu_count(), len(items))
         with joblib.Parallel(count, backend=backend, batch_size=1) as parallel:
-            window = TASKS_A_WORKER * (backend.effective_n_jobs(count) if scheduler else count)
+            window = TASKS_A_WORKER * (count if isinstance(backend, str) else backend.effective_n_jobs(count))
             for first in range(0, len(items), window):
                 yield from parallel(map(joblib.delayed(function), items[first : first + window]))
 

@@ -1,17 +1,21 @@
 """Turn captures into a flow table."""
 
-from contextlib import ExitStack
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from seglab import outputs
 from seglab.console import printable
-from seglab.errors import BadInput
+from seglab.errors import BadInput, Failure
 from seglab.keys import key
 from seglab.traces.reading import Reading
 
 SUFFIXES = (".parquet", ".csv")
+BLAS = "scipy.linalg.cython_blas"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,18 +25,40 @@ class Options(Reading):
     overwrite: bool = key(False, "replace an out that exists")
 
 
+@contextmanager
+def _quick_start() -> Iterator[None]:
+    """Loading Numba takes longer than reading a small data set, and half of that can be spared.
+
+    It imports SciPy only to see whether that is there, and its many lasting objects keep the collector busy.
+    """
+    hidden = BLAS not in sys.modules
+    sys.modules.setdefault(BLAS, None)  # type: ignore[arg-type]
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        if hidden:
+            del sys.modules[BLAS]
+
+
 def main(options: Options) -> None:
     if options.out and options.out.suffix.lower() not in SUFFIXES:
         raise BadInput(f"out must end in {' or '.join(SUFFIXES)}, and {options.out} does not")
     outputs.check_free(options.out, options.overwrite)
-    from seglab.traces.read import stream_flows
-    from seglab.traces.summary import Summary
-    from seglab.traces.tables import write_flows
+    with _quick_start():
+        from seglab.traces.read import stream_flows
+        from seglab.traces.summary import Summary
+        from seglab.traces.tables import write_flows
 
-    summary = Summary()
-    batches = stream_flows(options.data, options, summary)
-    first = next(batches)  # most bad input shows here, before a folder is made for nothing
+        summary = Summary()
+        batches = stream_flows(options.data, options, summary)
+        first = next(batches)  # most bad input shows here, before a folder is made for nothing
     with ExitStack() as stack:
         out = options.out or stack.enter_context(outputs.folder(None, "flows")) / "flows.parquet"
-        write_flows(chain([first], batches), stack.enter_context(outputs.file(out)))
+        try:
+            write_flows(chain([first], batches), stack.enter_context(outputs.file(out)))
+        except OSError as error:
+            raise Failure(f"cannot write {out}: {error}") from error
     print(printable("\n".join([*summary.lines(), f"Wrote {out}"])))

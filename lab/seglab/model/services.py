@@ -92,7 +92,7 @@ def _section(content: Any, what: str, known: Collection[str] = ()) -> dict[str, 
     """A map by case-folded key."""
     if not isinstance(content, dict | None):
         raise BadInput(f"expected a `name: value` line for each {what}")
-    section = {}
+    section: dict[str, Any] = {}
     for typed, value in (content or {}).items():
         name = typed.strip().casefold()
         if known and name not in known:

@@ -3,7 +3,6 @@
 import ipaddress
 import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -47,7 +46,7 @@ def matches(values: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 def text(column: pa.Array | pa.ChunkedArray, no_value: str = "^$") -> pa.Array:
     """Trimmed text, null where the cell is blank."""
-    values = pc.utf8_trim_whitespace(whole(column).cast(pa.string()))
+    values = pc.utf8_trim_whitespace(pc.replace_substring(whole(column).cast(pa.string()), "\N{NO-BREAK SPACE}", " "))
     return only(values, ~matches(values, no_value))
 
 
@@ -102,7 +101,7 @@ def standard_addresses(values: pa.Array) -> pa.Array:
     return pc.if_else(to_arrow(plain), values, mapped(only(values, ~plain), _standard_address))
 
 
-def _standard_address(typed: Any) -> str | None:
+def _standard_address(typed: str) -> str | None:
     try:
         return str(ipaddress.ip_address(typed.partition("%")[0]))
     except ValueError:

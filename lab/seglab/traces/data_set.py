@@ -22,6 +22,8 @@ from seglab.traces.summary import Summary, counted
 # Small captures share a task, as starting one costs more than reading them.
 GROUP_BYTES, GROUP_FILES = 32 << 20, 128
 NAMED_DAMAGED = 20
+# The meters that write label files end their flows, so a five-tuple that comes back may have another label.
+LABELLED_IDLE = 120.0
 
 
 def read_captures(path: Path, reading: Reading, summary: Summary) -> Iterator[pa.Table]:
@@ -82,7 +84,7 @@ def _spans(sizes: Sequence[int]) -> Iterator[slice]:
 
 
 def _read(paths: Sequence[Path], reading: Reading, advance: Advance | None) -> tuple[Group, list[LabelRows]]:
-    group = read_group(paths, reading.flow_idle, advance)
+    group = read_group(paths, reading.flow_idle or (LABELLED_IDLE if reading.label_csv else None), advance)
     if reading.label_from not in FIELDS:
         return group, []
     return group, dpi_rows(

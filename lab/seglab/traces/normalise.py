@@ -37,6 +37,9 @@ def normalise(source: pa.Table, label_column: str | None = None) -> pa.Table:
     """The same rows in FULL_SCHEMA. Raises BadCell."""
     names = source_columns(source.column_names, label_column)
     raw = {name: whole(source[names[name]]) if name in names else pa.nulls(len(source)) for name in FULL_SCHEMA.names}
+    for field in FULL_SCHEMA:
+        if pa.types.is_nested(raw[field.name].type) and not pa.types.is_nested(field.type):
+            raise BadInput(f"its {field.name} column must hold one plain value a row, not {raw[field.name].type}")
     counts, lengths = _number_lists(raw["lengths"], "lengths", -LONGEST, LONGEST)
     cells.refuse(counts == 0, raw["lengths"], "lengths", "one packet or more")
     _refuse_items(lengths == 0, counts, "lengths holds a 0; a packet's length is positive or negative, with no padding")

@@ -53,6 +53,7 @@ def stream_flows(path: Path, reading: Reading, summary: Summary) -> Iterator[pa.
         raise BadInput(f"{path}: it has no flows{wanted}")
     if index is not None:
         check_matches(index, reading, summary)
+    summary.note_twins()
 
 
 def _source(path: Path, reading: Reading, summary: Summary) -> Iterator[pa.Table]:

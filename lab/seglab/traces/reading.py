@@ -21,7 +21,9 @@ class Reading:
     label_default: str | None = key(None, "the class of flows that get no other label")
     label_utc_offset: float | None = key(None, "hours that label_csv's times are ahead of UTC", low=-24, high=24)
     csv_encoding: str = key("utf-8", "the text encoding of label_csv or of a CSV flow table")
-    flow_idle: float | None = key(None, "seconds of silence that end a flow in a capture", low=0.001, high=1e9)
+    flow_idle: float | None = key(
+        None, "seconds of silence that end a captured flow; 120 with label_csv", low=0.001, high=1e9
+    )
     min_packets: int = key(1, "leave out flows that have fewer packets", low=1, high=1e9)
     damaged: Literal["stop", "skip"] = key("stop", "what to do about a damaged capture in a folder")
     jobs: int | None = key(None, "captures read at once; one a core by default", low=1, high=1024)

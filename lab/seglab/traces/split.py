@@ -5,7 +5,7 @@ import posixpath
 import numpy as np
 from numpy.typing import NDArray
 
-from seglab.traces.arrays import distinct
+from seglab.traces.arrays import distinct, texts
 from seglab.traces.normalise import SPLITS
 from seglab.traces.table import FlowTable
 
@@ -48,7 +48,7 @@ def _draw(table: FlowTable, read_labels: bool, random: np.random.Generator) -> N
     if read_labels:
         classes = distinct(table.columns["label"])[1]
     else:
-        classes = np.unique([posixpath.dirname(name or "") for name in names], return_inverse=True)[1][captures]
+        classes = distinct(texts([posixpath.dirname(name or "") for name in names]))[1][captures]
     # With no labels and no folders, nothing tells whether a capture is all there is of its class.
     by_capture = read_labels or classes.any()
     parts = _by_capture(classes, captures, random) if by_capture else np.full(len(table), TRAIN, np.int8)

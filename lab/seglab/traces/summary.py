@@ -54,6 +54,11 @@ class Summary:
             {one["values"]: one["counts"] for one in rows["label"].drop_null().value_counts().to_pylist()}
         )
 
+    def note_twins(self) -> None:
+        spellings = Counter(map(str.casefold, self.classes))
+        if twins := [name for name in self.classes if spellings[name.casefold()] > 1][:NAMED_CLASSES]:
+            self.notes.append(f"These differ only in letter case, and are separate classes: {', '.join(twins)}.")
+
     def lines(self) -> list[str]:
         lines = [f"{counted(self.captures, 'capture')}, {self.frames}."] if self.captures else []
         short = f", and {self.short_flows:,} shorter than min_packets left out" if self.short_flows else ""

@@ -20,7 +20,8 @@ REPETITIVE = ["label", "split", "capture", "protocol", "lengths.list.element"]
 
 
 def read_parquet(path: Path, label_column: str | None) -> Iterator[pa.Table]:
-    with files.named(path), path.open("rb") as stream, pq.ParquetFile(stream) as file:
+    # No Python file and no reading ahead: an Arrow thread that still holds a Python object at exit aborts the process.
+    with files.named(path), pa.OSFile(bytes(path)) as stream, pq.ParquetFile(stream, pre_buffer=False) as file:
         _check_size(file.metadata)
         names = list(source_columns(file.schema_arrow.names, label_column).values())
         first = 0
@@ -58,7 +59,7 @@ def _layout(label_column: str | None, row: list[str]) -> csv_text.Layout | None:
 
 def write_flows(batches: Iterable[pa.Table], path: Path) -> None:
     """As CSV if the name ends in .csv, and otherwise as Parquet."""
-    with path.open("wb") as file, pa.output_stream(file) as stream:
+    with pa.OSFile(bytes(path), "wb") as stream:
         if path.suffix.lower() == ".csv":
             for index, batch in enumerate(batches):
                 csv_text.write_csv(batch, stream, header=index == 0)

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from seglab.errors import BadInput
-from seglab.traces.capture.frames import Bytes, Rows
+from seglab.traces.capture.frames import Bytes, Rows, kernel
 from seglab.traces.capture.packets import (
     DST_HIGH,
     DST_LOW,
@@ -88,13 +87,13 @@ def _reserve(array: NDArray[Any], rows: int) -> None:
         array.resize((rows + rows // 8, *array.shape[1:]), refcheck=False)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _mix(value: int) -> int:
     value = (value ^ (value >> 32 & 0xFFFF_FFFF)) * 0x2545_F491_4F6C_DD1D
     return (value ^ (value >> 29 & 0x7_FFFF_FFFF)) * 0x5851_F42D_4C95_7F2D
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find(rows: Rows, row: int, records: Rows, slots: Slots, salt: int) -> tuple[int, bool]:
     """The slot that has, or would have, this row's five-tuple, and whether the row goes towards the initiator."""
     src_high, src_low, dst_high, dst_low = (
@@ -120,13 +119,13 @@ def _find(rows: Rows, row: int, records: Rows, slots: Slots, salt: int) -> tuple
     return slot, False
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _index(records: Rows, flows: int, slots: Slots, salt: int) -> None:
     for flow in range(flows):
         slots[_find(records, flow, records, slots, salt)[0]] = flow
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(
     packets: Rows, records: Rows, flows: int, blocks: Bytes, used: int, slots: Slots, salt: int, idle_us: int
 ) -> tuple[int, int]:
@@ -158,7 +157,7 @@ def _add(
     return flows, used
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _put(blocks: Bytes, at: int, used: int, number: int) -> tuple[int, int]:
     while True:
         if at % BLOCK == BLOCK_DATA:
@@ -171,7 +170,7 @@ def _put(blocks: Bytes, at: int, used: int, number: int) -> tuple[int, int]:
             return at, used
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _get(blocks: Bytes, at: int) -> tuple[int, int]:
     number = shift = 0
     while True:
@@ -186,7 +185,7 @@ def _get(blocks: Bytes, at: int) -> tuple[int, int]:
             return at, number
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _unpack(heads: Rows, counts: Rows, blocks: Bytes, lengths: NDArray[np.int32], times: Rows) -> None:
     packet = 0
     for flow in range(len(heads)):

@@ -15,6 +15,9 @@ from seglab.traces.table import LATEST_US
 Bytes = NDArray[np.uint8]
 Rows = NDArray[np.int64]
 
+# No kernel allocates, and counting references to their arrays would take most of their time.
+kernel = njit(cache=True, nogil=True, _nrt=False)
+
 BUFFER_BYTES = 1 << 20
 BATCH_FRAMES = 8_192
 MAX_FRAME = 1 << 20
@@ -51,7 +54,7 @@ class FrameReader:
         self._refill()
         magic = self._data[:4].tobytes()
         if magic != PCAPNG_MAGIC and magic not in PCAP_MAGICS:
-            raise BadInput("it is not a pcap or pcapng capture")
+            raise BadInput("it is not a pcap or pcapng capture" if magic else "it is empty")
         if len(self._data) < PCAP_HEADER:
             raise BadInput("it ends inside its header")
         if magic in PCAP_MAGICS:
@@ -130,13 +133,13 @@ class FrameReader:
         return BadInput(f"it is damaged after frame {self._count:,}; pcapfix may be able to repair it")
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _word(data: Bytes, at: int, big: bool) -> int:
     a, b, c, d = np.int64(data[at]), np.int64(data[at + 1]), np.int64(data[at + 2]), np.int64(data[at + 3])
     return int(a << 24 | b << 16 | c << 8 | d if big else d << 24 | c << 16 | b << 8 | a)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _walk_pcap(data: Bytes, big: bool, header: int, ticks_per_us: int, link: int, frames: Rows) -> tuple[int, int, int]:
     count = at = 0
     while at + header <= len(data):
@@ -155,7 +158,7 @@ def _walk_pcap(data: Bytes, big: bool, header: int, ticks_per_us: int, link: int
     return count, at, NEEDS_BYTES
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _walk_pcapng(data: Bytes, big: bool, interfaces: Rows, frames: Rows) -> tuple[int, int, int]:
     count = at = 0
     while at + 12 <= len(data):
@@ -196,7 +199,7 @@ def _walk_pcapng(data: Bytes, big: bool, interfaces: Rows, frames: Rows) -> tupl
     return count, at, NEEDS_BYTES
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _microseconds(high: int, low: int, ticks_per_second: int, offset_seconds: int) -> int:
     ticks = np.uint64(high) << np.uint64(32) | np.uint64(low)
     whole, rest = ticks // np.uint64(ticks_per_second), np.int64(ticks % np.uint64(ticks_per_second))

@@ -1,9 +1,8 @@
 """Reads each frame's headers as far as the TCP or UDP header that follows its outermost IP header."""
 
 import numpy as np
-from numba import njit
 
-from seglab.traces.capture.frames import CAPTURED, LINK, OFFSET, TIME, WIRE, Bytes, Rows
+from seglab.traces.capture.frames import CAPTURED, LINK, OFFSET, TIME, WIRE, Bytes, Rows, kernel
 from seglab.traces.table import TCP, UDP
 
 # The columns of a batch of packets. An address takes two, and an IPv4 address the second of them alone.
@@ -41,7 +40,7 @@ IPV6_OPTIONS, IPV6_FRAGMENT = (0, 43, 60), 44
 SYN_FLAG, ACK_FLAG = 0x02, 0x10
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def read_packets(data: Bytes, frames: Rows, packets: Rows, outcomes: Rows) -> tuple[int, int]:
     """Fills `packets` and counts `outcomes`. Returns how many packets there are, and an unsupported link type or -1."""
     count, other_link = 0, -1
@@ -59,28 +58,28 @@ def read_packets(data: Bytes, frames: Rows, packets: Rows, outcomes: Rows) -> tu
     return count, other_link
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _byte(frame: Bytes, at: int) -> int:
     """Zero past the end, so that a walk needs to check where it is only once it stops."""
     return int(np.int64(frame[at])) if at < len(frame) else 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _short(frame: Bytes, at: int) -> int:
     return _byte(frame, at) << 8 | _byte(frame, at + 1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _little_short(frame: Bytes, at: int) -> int:
     return _byte(frame, at + 1) << 8 | _byte(frame, at)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _word(frame: Bytes, at: int) -> int:
     return _short(frame, at) << 16 | _short(frame, at + 2)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find_ip(frame: Bytes, link: int) -> int:
     """Where the IP header starts, or the negated reason why there is none."""
     at, ether_type = _skip_link(frame, link)
@@ -117,7 +116,7 @@ def _find_ip(frame: Bytes, link: int) -> int:
     return -NOT_IP
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _skip_link(frame: Bytes, link: int) -> tuple[int, int]:
     """Where the link header ends, or a negated reason, and the EtherType of what follows."""
     at = 0
@@ -156,7 +155,7 @@ def _skip_link(frame: Bytes, link: int) -> tuple[int, int]:
     return -OTHER_LINK, UNKNOWN
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _skip_nflog(frame: Bytes, at: int) -> int:
     at += 4
     while at < len(frame):
@@ -168,7 +167,7 @@ def _skip_nflog(frame: Bytes, at: int) -> int:
     return at
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _skip_wifi(frame: Bytes, at: int) -> int:
     control, flags = _byte(frame, at), _byte(frame, at + 1)
     if control & 0x4C != 0x08:  # no data frame, or one with no body
@@ -182,7 +181,7 @@ def _skip_wifi(frame: Bytes, at: int) -> int:
     return at + ((size + 3) & ~3 if is_padded else size)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _read_ip(frame: Bytes, ip: int, wire: int, packets: Rows, row: int) -> int:
     version = _byte(frame, ip) >> 4
     if version not in (4, 6):

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from seglab.traces.arrays import distinct, offsets_of, texts, to_arrow, to_numpy
+from seglab.traces.table import LATEST_US
 
 FIVE_TUPLE = ("src_ip", "dst_ip", "src_port", "dst_port", "protocol")
 SLACK_US = 5_000_000
@@ -44,9 +46,7 @@ class LabelIndex:
         self.matched = 0
         self.mistimed_us: list[NDArray[np.int64]] = []  # how far ahead the nearest row was, where no row's time fitted
         codes: dict[str, int] = {}
-        pieces: list[list[NDArray[np.integer]]] = [
-            [np.empty(0, kind)] for kind in (np.uint64, np.int64, np.int64, np.int32)
-        ]
+        pieces: list[list[Any]] = [[np.empty(0, kind)] for kind in (np.uint64, np.int64, np.int64, np.int32)]
         for part in parts:
             shared = np.array([codes.setdefault(name, len(codes)) for name in part.names], np.int32)
             for piece, column in zip(pieces, (part.keys, part.starts, part.ends, shared[part.codes]), strict=True):
@@ -91,7 +91,8 @@ class LabelIndex:
 
 
 def _durations(flows: pa.Table) -> NDArray[np.int64]:
+    """A flow with no start may be at any time."""
     counts = to_numpy(pc.list_value_length(flows["times_us"]))
     durations = np.zeros(len(flows), np.int64)
     durations[counts > 0] = to_numpy(pc.list_flatten(flows["times_us"]))[offsets_of(counts)[1:][counts > 0] - 1]
-    return durations
+    return np.where(to_numpy(flows["start_us"].is_valid()), durations, LATEST_US)

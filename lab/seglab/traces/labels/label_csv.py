@@ -39,6 +39,7 @@ BOT_IOT_WIDTH = 35
 BOT_IOT = {1: "stime", 3: "proto", 4: "saddr", 5: "sport", 6: "daddr", 7: "dport", 11: "ltime"}
 BOT_IOT |= {32: "attack", 33: "category", 34: "subcategory"}
 TCP_OR_UDP = r"(?i)^(tcp|udp|(6|17)([.,]0+)?)$"
+ANY_PROTOCOL = r"^(-?\d+([.,]0+)?|-|[A-Za-z0-9][\w/*-]*)$"
 # Argus writes a few ports as -1 or as a service's name.
 NO_PORT = r"^(-1?|[A-Za-z][\w-]*)?$"
 
@@ -154,6 +155,8 @@ def _class_column(table: pa.Table) -> str:
 def _label_rows(table: pa.Table, class_column: str, utc_offset: float) -> tuple[LabelRows, int]:
     """The rows with each time that they may mean, and how many of the table's rows were usable."""
     raw = {name: cells.text(table[name]) for name in table.column_names}
+    garbled = to_numpy(raw["protocol"].is_valid()) & ~cells.matches(raw["protocol"], ANY_PROTOCOL)
+    cells.refuse(garbled, raw["protocol"], "protocol", "a protocol's name or number")
     usable = cells.matches(raw["protocol"], TCP_OR_UDP) & to_numpy(raw[class_column].is_valid())
     for port in ("src_port", "dst_port"):
         usable &= to_numpy(raw[port].is_valid()) & ~cells.matches(raw[port], NO_PORT)
