@@ -14,12 +14,12 @@ def test_bmv2_key_takes_a_prefix_a_folder_or_the_program(tmp_path):
 
 @pytest.mark.parametrize("word", ["auto", "bmv2"])
 def test_folder_without_bmv2_is_refused(word, tmp_path):
-    with pytest.raises(BadInput, match="holds no simple_switch_grpc"):
+    with pytest.raises(BadInput, match="simple_switch_grpc is not in"):
         launch.choose(word, tmp_path)
 
 
 def test_without_bmv2_auto_is_builtin(monkeypatch):
-    monkeypatch.setattr(launch, "_BMV2", "simple_switch_absent")
+    monkeypatch.setattr(launch.tools, "find", lambda name, folder: None)
     assert launch.choose("auto") == "builtin"
     with pytest.raises(BadInput, match="is not installed"):
         launch.choose("bmv2")

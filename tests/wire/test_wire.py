@@ -11,7 +11,7 @@ import pytest
 from namespaces import add_links, ip
 from seglab.errors import Failure
 from seglab.wire import frames, ports
-from seglab.wire.layout import MAX_FRAME
+from seglab.wire.layout import MAX_FRAME, MAX_POLLED
 from seglab.wire.ports import Port, Wire
 
 SEALED = True
@@ -134,8 +134,9 @@ def test_bypass_skips_the_queue():
         assert len(drain(receiver)) == 10
 
 
-def test_ports_in_other_namespaces():
-    near, far = links(3)
+@pytest.mark.parametrize("count", [3, MAX_POLLED + 1])
+def test_ports_in_other_namespaces(count):
+    near, far = links(count)
     own = os.readlink("/proc/thread-self/ns/net")  # noqa: PTH115
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     hosts = [subprocess.Popen(["unshare", "-n", "cat"], **pipes) for _ in far]
@@ -148,10 +149,11 @@ def test_ports_in_other_namespaces():
             ["nsenter", "-n", "-t", str(host.pid), "ip", "-batch", "-"], input=raise_link, text=True, check=True
         )
     ends = [Port("eth0", f"/proc/{host.pid}/ns/net") for host in hosts]
-    sends = [(number % 3, frame(number)) for number in range(90)]
+    sends = [(number % count, frame(number)) for number in range(90)]
     with Wire(near, bypass=True) as switch, Wire(ends, bypass=True) as remote:
         for sender, receiver in (switch, remote), (remote, switch):
             assert send(sender, sends) == []
+            frames.wait(receiver.state, -1)
             assert sorted(drain(receiver), key=lambda got: got[0]) == sorted(sends)
     assert os.readlink("/proc/thread-self/ns/net") == own  # noqa: PTH115
     for host in hosts:

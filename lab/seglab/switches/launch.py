@@ -1,10 +1,9 @@
 """Choosing a lab's switches, and starting them."""
 
-import os
-import shutil
 from pathlib import Path
 from typing import Literal
 
+from seglab import tools
 from seglab.errors import BadInput
 from seglab.switches.base import Switches
 from seglab.switches.bmv2 import Bmv2Switches
@@ -15,22 +14,14 @@ _BMV2 = "simple_switch_grpc"
 
 
 def find_bmv2(folder: Path | None = None) -> Path | None:
-    """BMv2's program. `folder` is the key `bmv2=`: the program itself, its folder, or the prefix it is installed in."""
-    if folder is None:
-        places = [*os.get_exec_path(), "/usr/local/bin"]  # sudo resets PATH
-    else:
-        places = [str(folder.parent)] if folder.name == _BMV2 and folder.is_file() else [str(folder), f"{folder}/bin"]
-    found = shutil.which(_BMV2, path=os.pathsep.join(places))
-    return Path(found).absolute() if found else None
+    """BMv2's program. `folder` is the value of the key `bmv2=`."""
+    return tools.find(_BMV2, folder)
 
 
 def require_bmv2(folder: Path | None = None) -> Path:
-    program = find_bmv2(folder)
-    if program is None and folder is not None:
-        raise BadInput(f"bmv2: {folder} holds no {_BMV2}")
-    if program is None:
-        raise BadInput(f"{_BMV2} is not installed; give bmv2=FOLDER or switch=builtin, or see `doctor`")
-    return program
+    if folder is None and find_bmv2() is None:
+        raise BadInput(f"{_BMV2} is not installed; use switch=builtin, or {tools.advice(_BMV2)}")
+    return tools.require(_BMV2, folder).absolute()
 
 
 def choose(switch: Literal["auto", "bmv2", "builtin"], bmv2_folder: Path | None = None) -> Kind:

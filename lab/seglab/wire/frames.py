@@ -101,7 +101,7 @@ def wait(wire: Any, timeout_us: int) -> None:
     wire.scratch[0] = timeout_us // 1_000_000
     wire.scratch[1] = timeout_us % 1_000_000 * 1_000
     scratch = wire.scratch.ctypes.data
-    if native.ppoll(wire.poll.ctypes.data, 1, scratch if timeout_us >= 0 else scratch - scratch, 0) <= 0:
+    if native.ppoll(wire.poll.ctypes.data, wire.polled, scratch if timeout_us >= 0 else scratch - scratch, 0) <= 0:
         return
     if _find_filled_ring(wire) or native.eventfd_read(wire.waker, scratch) == 0:
         return

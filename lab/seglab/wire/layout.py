@@ -6,6 +6,7 @@ MAX_FRAME = 1_598  # a longer frame is counted, and not received
 MAX_PORTS = 4_096
 MAX_INDEXES = 65_536  # interface indexes, from each namespace's lowest to its highest
 MAX_SENDERS = 32
+MAX_POLLED = 17
 BATCH = 64
 OUTGOING_BYTES = 2_624  # room for added headers; not a power of two, so that buffers spread over the cache
 
@@ -30,7 +31,8 @@ STATE = np.dtype(
         ("slot_bytes", "i8"),
         ("ring_bytes", "i8"),
         ("waker", "i8"),
-        ("poll", "i4", (2,)),  # struct pollfd
+        ("polled", "i8"),
+        ("poll", "i4", (MAX_POLLED, 2)),  # struct pollfd
         ("scratch", "i8", (2,)),
         # For each ring, that is, each network namespace:
         ("address", "i8", (MAX_PORTS,)),

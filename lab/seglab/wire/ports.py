@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from seglab.errors import Failure
-from seglab.wire.layout import BLOCK, MAX_FRAME, MAX_INDEXES, MAX_PORTS, MAX_SENDERS, SLOT_HEADER, STATE
+from seglab.wire.layout import BLOCK, MAX_FRAME, MAX_INDEXES, MAX_POLLED, MAX_PORTS, MAX_SENDERS, SLOT_HEADER, STATE
 
 _SOL_PACKET, _RX_RING, _STATISTICS, _VERSION, _QDISC_BYPASS, _IGNORE_OUTGOING = 263, 5, 6, 10, 20, 23
 _TPACKET_V2, _ETH_P_ALL, _SO_ATTACH_FILTER, _SO_SNDBUFFORCE, _PR_SET_TIMERSLACK = 1, 3, 26, 32, 29
@@ -62,6 +62,7 @@ class Wire:
         try:
             _at_once([lambda ring=ring: ring.open(snap, bypass) for ring in self._rings])
             self._describe(slot_bytes, blocks)
+            self._watch()
         except BaseException:
             self.close()
             raise
@@ -100,11 +101,9 @@ class Wire:
     def _describe(self, slot_bytes: int, blocks: int) -> None:
         state = self.state
         state["rings"], state["slot_bytes"], state["ring_bytes"] = len(self._rings), slot_bytes, blocks * BLOCK
-        state["waker"], state["poll"] = self._waker, (self._epoll.fileno(), select.POLLIN)
         state["vectors"][:, 0] = [buffer.ctypes.data for buffer in state["outgoing"]]
         state["messages"][:, 1], state["messages"][:, 3] = state["link_address"][0].nbytes, 1
         state["port_of_index"] = -1
-        self._epoll.register(self._waker, select.EPOLLIN)
         first = 0
         for number, ring in enumerate(self._rings):
             lowest = min(ring.indexes.values())
@@ -120,7 +119,16 @@ class Wire:
                 state["link_address"][port, :2] = socket.AF_PACKET, index
                 state["port_of_index"][first + index - lowest] = port
             first += count
-            self._epoll.register(ring.sockets[0], select.EPOLLIN)
+
+    def _watch(self) -> None:
+        watched = [self._waker, *(ring.sockets[0].fileno() for ring in self._rings)]
+        # epoll makes each frame a tenth dearer, so it pays only where a wait would have many sockets to look at.
+        if len(watched) > MAX_POLLED:
+            for descriptor in watched:
+                self._epoll.register(descriptor, select.EPOLLIN)
+            watched = [self._epoll.fileno()]
+        self.state["waker"], self.state["polled"] = self._waker, len(watched)
+        self.state["poll"][: len(watched)] = [(descriptor, select.POLLIN) for descriptor in watched]
 
 
 def sharpen_timeouts() -> None:

@@ -21,7 +21,7 @@ from seglab.switches.runtime.state import ForwardingState
 from seglab.wire.layout import OUTGOING_BYTES
 from seglab.wire.ports import Port, Wire
 
-_RING_FRAMES = 16_384
+_RING_FRAMES = 8_192
 _DIGEST_SECONDS = 0.005  # how often digests are collected while frames pass
 _IDLE_SWEEP_SECONDS = 0.5
 _PACKET_INS_A_TURN = 256
