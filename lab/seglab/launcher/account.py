@@ -2,9 +2,10 @@
 
 import os
 import pwd
-from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
+
+from seglab import paths
 
 
 def sudo_ids() -> tuple[int, int] | None:
@@ -15,11 +16,12 @@ def sudo_ids() -> tuple[int, int] | None:
 
 
 def cache_folder() -> Path:
-    """The same folder with and without sudo, so that both share one install."""
+    """The same folder with and without sudo, so that both share one install. With no home, it is in the checkout."""
     if chosen := os.environ.get("SEGLAB_CACHE"):
         return Path(chosen).absolute()
     ids = sudo_ids()
-    return (Path(pwd.getpwuid(ids[0]).pw_dir) if ids else Path.home()) / ".cache" / "seglab"
+    home = Path(pwd.getpwuid(ids[0]).pw_dir) if ids else Path.home()
+    return home / ".cache" / "seglab" if os.access(home, os.W_OK) else paths.ROOT / ".venv" / "seglab"
 
 
 def make_folder(folder: Path) -> None:
@@ -30,13 +32,15 @@ def make_folder(folder: Path) -> None:
             os.chown(path, *ids)
 
 
-def hand_over(folder: Path, *, skip: Container[str] = (), since: float = 0) -> None:
-    """Give the sudo user what root has made in `folder`, if that folder is theirs. `skip` names sub-folders."""
+def hand_over(folder: Path, *, but: str = "", since: float = 0) -> None:
+    """Give the sudo user what root has made in `folder`, if that folder is theirs. `but` is a sub-folder to skip."""
     ids = sudo_ids()
     if ids is None or folder.stat().st_uid != ids[0]:
         return
-    for _, folders, files, parent in os.fwalk(folder.resolve()):
-        folders[:] = [name for name in folders if name not in skip]
+    top = str(folder.resolve())
+    for path, folders, files, parent in os.fwalk(top):
+        if path == top and but in folders:
+            folders.remove(but)
         for name in folders + files:
             with suppress(FileNotFoundError):  # another lab's scratch file
                 found = os.stat(name, dir_fd=parent, follow_symlinks=False)

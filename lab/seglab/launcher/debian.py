@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from seglab.launcher import lock
 # Mininet's recommended packages would start Open vSwitch.
 INSTALL = ("install", "--no-install-recommends")
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# Locked while apt runs, as apt does not wait for another launcher's update.
 APT_SETTINGS = Path("/etc/apt")
 
 
@@ -23,7 +25,14 @@ def install_command(packages: Sequence[str]) -> str:
 def install(packages: Sequence[str]) -> None:
     _check_allowed(packages)
     notice(f"Installing with apt, once: {' '.join(packages)}")
-    _apt_install(packages)
+    with lock.held(APT_SETTINGS):
+        _download(packages)
+        # Ctrl-C waits these few seconds, so that no package is left half configured.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            _apt_install(packages)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def unpack(packages: Sequence[str], folder: Path) -> None:
@@ -32,7 +41,8 @@ def unpack(packages: Sequence[str], folder: Path) -> None:
     notice(f"Unpacking into {folder}, once and without installing them: {' '.join(packages)}")
     archives = folder / "archives"
     archives.mkdir(parents=True, exist_ok=True)
-    _apt_install(packages, "--download-only", "--reinstall", "-o", f"Dir::Cache::Archives={archives}")
+    with lock.held(APT_SETTINGS):
+        _download(packages, "--reinstall", "-o", f"Dir::Cache::Archives={archives}")
     for archive in archives.glob("*.deb"):
         subprocess.run(["dpkg-deb", "--extract", archive, folder], check=True)
     shutil.rmtree(archives)
@@ -45,12 +55,13 @@ def _check_allowed(packages: Sequence[str]) -> None:
         raise Failure(f"this needs {', '.join(packages)}; run it once with sudo, or run: {install_command(packages)}")
 
 
+def _download(packages: Sequence[str], *options: str) -> None:
+    _run("apt-get", "update")  # one dead repository fails this, and need not fail the rest
+    _apt_install(packages, "--download-only", *options)
+
+
 def _apt_install(packages: Sequence[str], *options: str) -> None:
-    # apt does not wait for another launcher's update.
-    with lock.held(APT_SETTINGS):
-        # One dead repository fails the update, and need not fail the install.
-        _run("apt-get", "update")
-        done = _run("apt-get", *INSTALL, "--yes", "--no-remove", "-o", "DPkg::Lock::Timeout=300", *options, *packages)
+    done = _run("apt-get", *INSTALL, "--yes", "--no-remove", "-o", "DPkg::Lock::Timeout=300", *options, *packages)
     if done.returncode:
         notice(done.stdout.strip())
         raise Failure(f"apt could not get {', '.join(packages)}; its output is above")

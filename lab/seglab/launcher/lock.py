@@ -13,6 +13,7 @@ from seglab.console import notice
 def held(folder: Path) -> Iterator[None]:
     """Lock the folder itself: there is no lock file to go stale, and the kernel lets go when the holder dies."""
     descriptor = os.open(folder, os.O_RDONLY)
+    os.set_inheritable(descriptor, True)  # a pip that outlives a killed launcher keeps the lock
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -92,7 +92,8 @@ def _install(folder: Path, *arguments: str, pip: Sequence[str] = ("-m", "pip")) 
     # Compiling only what the lab imports, when it does, takes a fraction of the time.
     options = ["--no-compile", "--prefer-binary", "--no-user", "--no-input", "--disable-pip-version-check", "--quiet"]
     command = [str(environment.python(folder)), "-I", *pip, "install", *options, *arguments]
-    if subprocess.run(command, stdout=sys.__stderr__, env=os.environ | {"PIP_ROOT_USER_ACTION": "ignore"}).returncode:
+    variables = os.environ | {"PIP_ROOT_USER_ACTION": "ignore"}
+    if subprocess.run(command, stdout=sys.__stderr__, env=variables, close_fds=False).returncode:
         raise Failure(f"pip could not install into {folder}; its reason is above, and the next run will try again")
 
 

@@ -54,7 +54,7 @@ def test(words: list[str]) -> int:
     try:
         return _python(python, ["-m", "pytest", *words], {})
     finally:
-        account.hand_over(paths.ROOT, skip={".git"}, since=started)
+        account.hand_over(paths.ROOT, but=".git", since=started)
         account.hand_over(python.parents[1])
 
 
@@ -118,5 +118,5 @@ def _python(python: Path, arguments: list[str], settings: dict[str, str]) -> int
     from seglab.launcher import child
 
     status = child.run(command, variables)
-    account.hand_over(cache, skip={environment.FOLDER})
+    account.hand_over(cache, but=environment.FOLDER)
     return status
