@@ -54,13 +54,11 @@ control Segments(inout metadata_t meta) {
 #endif
 
     apply {
-        if (POSITION(meta.count) != LAST_POSITION + 1) {
 #ifdef EXACT_SEGMENTS
-            // The longest run wins. The range table is left with the backup tree.
-            phases.apply();
-            if (runs4.apply().miss) if (runs3.apply().miss) if (runs2.apply().miss) if (runs1.apply().miss)
+        // The longest run wins, and a small range table serves the windows that no run matches.
+        phases.apply();
+        if (runs4.apply().miss) if (runs3.apply().miss) if (runs2.apply().miss) if (runs1.apply().miss)
 #endif
-            segments.apply();
-        }
+        segments.apply();
     }
 }

@@ -1,8 +1,10 @@
 """Bring up a network, program it, replay a trace through it, and score what arrives."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from seglab import outputs, tools
+from seglab.errors import BadInput
 from seglab.keys import key
 from seglab.results.settings import ResultSettings
 from seglab.session.startup import Setup, bring_up
@@ -13,10 +15,14 @@ class Options(ResultSettings, Setup):
     dashboard: bool = key(False, "serve a live page on loopback, and replay again and again until it is closed")
     dashboard_port: int = key(8050, "its port; the next free one if that is taken", low=0, high=65_535)
     shell: bool = key(False, "keep the lab up at Mininet's prompt afterwards; with replay=none, at once")
+    pcap: bool = key(False, "save what each link carries, in the folder links of out")
+    pcap_snap: int = key(128, "the bytes that are saved of each frame", low=54, high=65_535)
 
 
 def main(options: Options) -> None:
     options.check_results()
+    if options.dashboard and options.replay != "causal":
+        raise BadInput(f"dashboard=true replays causally, and cannot go with replay={options.replay}")
     if options.shell:
         tools.require("ping")
     if options.dashboard:
@@ -25,19 +31,23 @@ def main(options: Options) -> None:
         listener = listen(options.dashboard_port)  # now, as a sealed lab has a loopback of its own
     lab, scored = bring_up(options, watch_links=options.dashboard or options.shell)
 
-    if options.replay != "none":
-        from seglab.session.experiment import run_experiment
-        from seglab.views.publish import publish
+    with outputs.folder(options.out, "run") as folder, ExitStack() as stack:
+        if options.pcap:
+            from seglab.session.captures import capturing
 
-        if options.dashboard:
-            from seglab.dashboard.serve import run_dashboard
+            stack.enter_context(capturing(lab.network, folder / "links", options.pcap_snap))
+        if options.replay != "none":
+            from seglab.session.experiment import run_experiment
+            from seglab.views.publish import publish
 
-            outcome, ecmp = run_dashboard(listener, lab, scored, options)
-        else:
-            outcome, ecmp = run_experiment(lab, scored, options, options.seed, options.teacher)
-        with outputs.folder(options.out, "run") as folder:
+            if options.dashboard:
+                from seglab.dashboard.serve import run_dashboard
+
+                outcome, ecmp = run_dashboard(listener, lab, scored, options)
+            else:
+                outcome, ecmp = run_experiment(lab, scored, options, options.seed, options.teacher)
             publish(folder, outcome, ecmp, options.expect)
-    if options.shell:
-        from seglab.shell.prompt import run_shell
+        if options.shell:
+            from seglab.shell.prompt import run_shell
 
-        run_shell(lab, scored, options)
+            run_shell(lab, scored, options)

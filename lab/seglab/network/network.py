@@ -54,6 +54,10 @@ class Network:
     def pid(self, host: str) -> int:
         return self.mininet[host].pid
 
+    def namespace(self, node: str) -> str | None:
+        """The path of a host's network namespace. Switches are in the lab's own."""
+        return f"/proc/{self.pid(node)}/ns/net" if node in self.topology.hosts else None
+
     def switch_specs(self) -> list[SwitchSpec]:
         return [
             SwitchSpec(
@@ -64,12 +68,10 @@ class Network:
             for number, switch in enumerate(self.topology.switches, 1)
         ]
 
-    def host_ports(self) -> list[tuple[str, str]]:
-        """Each host's interface and the path of its namespace."""
-        return [
-            (self.topology.interface(host, self.topology.edge_of(host)), f"/proc/{self.pid(host)}/ns/net")
-            for host in self.topology.hosts
-        ]
+    def host_ports(self) -> list[tuple[str, str | None]]:
+        """Each host's interface and its namespace."""
+        topology = self.topology
+        return [(topology.interface(host, topology.edge_of(host)), self.namespace(host)) for host in topology.hosts]
 
     def set_link(self, link: Link, up: bool) -> None:
         ends = [self.interface(link), self.topology.interface(link.peer, link.node)]

@@ -26,6 +26,7 @@ _SERVICE_COUNT = len(SERVICES)
 _STATE = np.dtype(
     [
         ("stop", "i8"),
+        ("hosts", "i8"),
         ("window", "i8"),
         ("timeout_us", "i8"),
         ("began_ns", "i8"),
@@ -62,7 +63,8 @@ class _Traffic(NamedTuple):
 class LiveReplay:
     """`wire` has the hosts' ports. At most `window` scored packets are under way, each for `timeout` seconds.
 
-    With a `window` of 0 nothing is sent, and the loop only records what another program plays, until `stop`.
+    With a `window` of 0, another program sends the scored packets, until `finish`. The wire then has a further port
+    for each host, at its switch, where they are seen to leave.
     """
 
     def __init__(self, plan: Plan, wire: Wire, *, window: int, timeout: float, sends_load: NDArray[np.bool_]) -> None:
@@ -71,6 +73,7 @@ class LiveReplay:
         self._state: Any = np.zeros(1, _STATE)[0]
         self._state["window"], self._state["timeout_us"] = min(window, MAX_WINDOW), round(timeout * 1e6)
         self._state["sends_load"][: len(sends_load)] = sends_load
+        self._state["hosts"] = len(sends_load)
         self._state["load_lanes"][:, 0] = -1
         self._schedule = scheduler.schedule(plan)
         stamps, sent, received = np.zeros((3, len(plan.lengths)), np.int64)
@@ -94,6 +97,11 @@ class LiveReplay:
         self._thread.join(seconds)
         return not self._thread.is_alive()
 
+    def finish(self) -> None:
+        """End once what is under way has had time to arrive."""
+        self._state["finished"] = self.plan.scored
+        self._wire.wake()
+
     def stop(self) -> None:
         self._state["stop"] = 1
         self._wire.wake()
@@ -109,7 +117,10 @@ class LiveReplay:
         return int(self._schedule.next_packet.sum() if self._state["window"] else self._state["delivered"])
 
     def finished_flows(self) -> NDArray[np.bool_]:
-        return self._schedule.next_packet == self.plan.flows["count"][: self.plan.scored]
+        flows = self.plan.flows[: self.plan.scored]
+        if self._state["window"]:
+            return self._schedule.next_packet == flows["count"]
+        return self._traffic.sent_ns[flows["first"] + flows["count"] - 1] > 0
 
     def recording(self) -> Recording:
         """What has been seen so far. Its arrays go on filling while the replay runs."""
@@ -122,7 +133,15 @@ class LiveReplay:
         )
         stamps, sent, received = self._traffic.stamps, self._traffic.sent_ns, self._traffic.received_ns
         seconds = max(0, int(max(received.max(), sent.max()) - state["began_ns"])) / 1e9
-        return Recording(plan=self.plan, stamps=stamps, seconds=seconds, sent_ns=sent, received_ns=received, load=load)
+        return Recording(
+            plan=self.plan,
+            stamps=stamps,
+            seconds=seconds,
+            sent_ns=sent,
+            received_ns=received,
+            causal=bool(state["window"]),
+            load=load,
+        )
 
     def _run(self) -> None:
         sharpen_timeouts()
@@ -147,7 +166,7 @@ def _replay(wire: Any, state: Any, schedule: Any, traffic: Any) -> None:
                 if now_ns - sent[flows[number].first + schedule.next_packet[number]] > 1_000 * state.timeout_us:
                     _release(state, schedule, traffic, number, now)
 
-        if state.finished == scored:
+        if state.finished >= scored:
             # What is still in a queue belongs to this replay, and not to the next.
             quiet_from = min(quiet_from, now + state.timeout_us)
             if now >= quiet_from or (state.delivered == len(sent) and state.load_delivered == state.load_sent):
@@ -174,7 +193,7 @@ def _replay(wire: Any, state: Any, schedule: Any, traffic: Any) -> None:
 
 @inlined
 def _receive(wire: Any, state: Any, schedule: Any, traffic: Any) -> int:
-    flows, lengths, _, index, stamps, _, received, places = traffic
+    flows, lengths, _, index, stamps, sent, received, places = traffic
     for arrivals in range(BATCH):
         host, frame, size, arrived = frames.receive(wire)
         if host < 0:
@@ -183,6 +202,8 @@ def _receive(wire: Any, state: Any, schedule: Any, traffic: Any) -> int:
         if number < 0:
             continue
         at = flows[number].first + packet
+        if host >= state.hosts and number < len(places):
+            sent[at] = arrived
         if host != sender(flows[number], -lengths[at]):
             continue
         if number >= len(places):

@@ -31,8 +31,12 @@ def _replay(
     lab: Lab, scored: Scored, settings: ExperimentSettings, routing: Routing, seed: int, teacher: Booster
 ) -> Outcome:
     lab.set_routing(routing)
-    replaying = Replaying(lab, scored, settings, seed=seed)
+    replaying = Replaying(lab, scored, settings, seed=seed, passive=settings.replay == "tcpreplay")
     steps = []
+    if settings.replay == "tcpreplay":
+        from seglab.session.tcpreplay import tcpreplay
+
+        steps.append(tcpreplay(replaying, settings.pace == "max"))
     if settings.fail:
         quarter = max(int(replaying.plan.flows["start_us"].max()) / STARTS_SHARE / 4e6, STEP_SECONDS)
         at = quarter if settings.fail_at is None else settings.fail_at

@@ -28,7 +28,7 @@ RECEIVED_BYTES = 62  # of each frame that reaches a host: its headers
 class Lab:
     """`switches` are launched but not started. With `probes`, the controller watches for failed links.
 
-    `landmarks` are addresses that later policies may want to tell apart.
+    `taps` are for a replay that another program sends. `landmarks` are addresses that later policies may want to tell apart.
     """
 
     def __init__(
@@ -43,12 +43,13 @@ class Lab:
         shaped: bool = True,
         pins: bool = True,
         probes: bool = False,
+        taps: bool = False,
         landmarks: Iterable[int] = (),
     ) -> None:
         self.topology, self.kind, self.switches, self.program, self.shaped = topology, kind, switches, program, shaped
         self.addresses = AddressPlan.of(model.policy, len(topology.hosts), landmarks)
         self.replays = 0
-        self._pins, self._probes = pins, probes
+        self._pins, self._probes, self._taps = pins, probes, taps
         self.network = Network(topology, shaped=shaped, treatments=services.treatments)
         switches.start(self.network.switch_specs())
         self.connect(Desired(topology=topology, model=model, plan=self.addresses, services=services))
@@ -96,4 +97,7 @@ class Lab:
     @cached_property
     def wire(self) -> Wire:
         """The hosts' ports, for a replay."""
-        return Wire([Port(*port) for port in self.network.host_ports()], snap=RECEIVED_BYTES, ring_frames=2_048)
+        topology, ports = self.topology, [Port(*port) for port in self.network.host_ports()]
+        if self._taps:
+            ports += [Port(topology.interface(topology.edge_of(host), host)) for host in topology.hosts]
+        return Wire(ports, snap=RECEIVED_BYTES, ring_frames=2_048)

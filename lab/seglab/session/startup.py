@@ -60,6 +60,7 @@ def bring_up(options: Setup, *, watch_links: bool = False) -> tuple["Lab", "Scor
         shaped=options.pace != "max",
         pins=options.pins,
         probes=watch_links or options.fail is not None,
+        taps=options.replay == "tcpreplay",
         landmarks=scored.flows.headers.addresses if options.online else (),
     )
     return lab, scored
@@ -78,4 +79,5 @@ def _install_what_is_needed(options: Setup) -> None:
     for extra, needed in needs.items():
         if needed:
             extras.require(extra)
-    tools.require("tc")
+    for tool in ("mnexec", "tc", *(["tcpreplay"] if options.replay == "tcpreplay" else [])):
+        tools.require(tool)
