@@ -1,14 +1,18 @@
 """`seglab [COMMAND] key=value ...`"""
 
+import atexit
+import gc
 import importlib
+import io
+import os
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from seglab import keys
+from seglab import clock, keys  # noqa: F401 - importing clock starts it
 from seglab.console import notice
 from seglab.errors import BadInput, Failure
 
@@ -17,11 +21,25 @@ INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    return guarded(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+
+
+def guarded(command: Callable[[], int]) -> int:
+    """Run a process's one command, and turn what goes wrong into a line and an exit status."""
+    # Idle BLAS threads and collecting garbage while modules load are a good part of a short command's time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+        return command()
     except Failure as failure:
         notice(f"seglab: {failure}")
         return failure.exit_status
+    except OSError as error:
+        notice(f"seglab: {error}")
+        return Failure.exit_status
     except KeyboardInterrupt:
         notice("seglab: interrupted")
         return INTERRUPTED

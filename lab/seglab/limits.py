@@ -5,6 +5,7 @@ MAX_CLASSES = 255
 
 FLOW_SLOTS = 65_536
 PINS = 16_384
+PIN_IDLE_SECONDS = 30
 WINDOW = 4
 LAST_POSITION = 30  # a verdict is final at this packet
 MAX_LENGTH = 1_500

@@ -128,7 +128,7 @@ def test_a_changed_copy_without_p4c_says_how_to_get_it(copy, monkeypatch):
     monkeypatch.setattr(tools, "find", lambda *_: None)
     assert bmv2.compiled(p4=copy).folder == paths.P4 / "compiled" / "tcam"
     change(copy / "sizes.p4", "PINS 16384", "PINS 8")
-    with pytest.raises(Failure, match="has changed.*p4lang-p4c"):
+    with pytest.raises(Failure, match=r"has changed.*p4lang-p4c"):
         bmv2.compiled(p4=copy)
 
 

@@ -103,5 +103,5 @@ def test_graphml_as_the_topology_zoo_writes_it(tmp_path):
     with pytest.raises(BadInput, match="Honolulu is not connected"):
         load_topology(str(tmp_path / "zoo.graphml"))
     (tmp_path / "zoo.graphml").write_text("<graphml")
-    with pytest.raises(BadInput, match="zoo.graphml is not GraphML"):
+    with pytest.raises(BadInput, match=r"zoo\.graphml is not GraphML"):
         load_topology(str(tmp_path / "zoo.graphml"))

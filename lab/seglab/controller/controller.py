@@ -13,7 +13,7 @@ from finsy.proto import p4r
 
 from seglab import keys
 from seglab.controller.desired import Desired
-from seglab.controller.pins import IDLE_SECONDS, Change, Pins, Report
+from seglab.controller.pins import Change, Pins, Report
 from seglab.controller.probes import Probes
 from seglab.controller.session import Session
 from seglab.entries import classifier
@@ -21,7 +21,7 @@ from seglab.entries.entry import Entry
 from seglab.entries.forwarding import traffic_cell
 from seglab.entries.p4runtime import DELETE, INSERT, MODIFY, Codec, number
 from seglab.errors import Failure
-from seglab.limits import SERVICES
+from seglab.limits import PIN_IDLE_SECONDS, SERVICES
 from seglab.model.parts import Model, Policy
 from seglab.program.bmv2 import Compiled
 
@@ -38,7 +38,9 @@ class LinkChange(NamedTuple):
 
 
 class Controller:
-    """`addresses` has each switch's gRPC address. A switch that already runs the program keeps its state."""
+    """`addresses` has each switch's gRPC address. A switch that already runs the program keeps its state,
+    unless the controller starts `afresh`.
+    """
 
     def __init__(
         self,
@@ -48,7 +50,8 @@ class Controller:
         *,
         pins: bool = True,
         probes: bool = False,
-        pin_idle_seconds: float = IDLE_SECONDS,
+        afresh: bool = False,
+        pin_idle_seconds: float = PIN_IDLE_SECONDS,
     ) -> None:
         self.desired = desired
         self.codec = Codec(program.p4info)
@@ -66,7 +69,7 @@ class Controller:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._call(self._start(program.json))
+        self._call(self._start(program.json, afresh))
 
     def set_routing(self, by_class: bool) -> None:
         if by_class != self.desired.by_class:
@@ -115,11 +118,11 @@ class Controller:
     async def _each(self, work: Callable[[Session], Awaitable[T]]) -> list[T]:
         return await asyncio.gather(*map(work, self._sessions.values()))
 
-    async def _start(self, program: bytes) -> None:
+    async def _start(self, program: bytes, afresh: bool) -> None:
         election_id = time.time_ns()  # a later controller outbids an earlier one
 
         async def start(session: Session) -> None:
-            kept_state = await session.open(election_id, program)
+            kept_state = await session.open(election_id, program, afresh)
             await (self._take_over(session) if kept_state else self._program(session))
             self._tasks.append(asyncio.create_task(self._listen(session)))
 

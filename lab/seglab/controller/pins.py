@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from seglab.entries.entry import Entry
 from seglab.limits import PINS
 
-IDLE_SECONDS = 30
 KEY_FIELDS = ("low_address", "high_address", "low_port", "high_port", "protocol")
 
 Flow = tuple[int, ...]  # the values of KEY_FIELDS

@@ -28,7 +28,7 @@ class Session:
         self._election_id = p4r.Uint128()
         self._installed: dict[str, set[Entry]] = {}
 
-    async def open(self, election_id: int, program: bytes) -> bool:
+    async def open(self, election_id: int, program: bytes, afresh: bool) -> bool:
         """Become the switch's controller. Returns whether it already ran `program`, whose state is then kept."""
         self._election_id = p4r.Uint128(low=election_id)
         await self._client.open()
@@ -40,7 +40,7 @@ class Session:
         cookie = zlib.crc32(program) + 1
         try:
             running = await self._client.request(_Get(device_id=self._device_id, response_type=_Get.COOKIE_ONLY))
-            if running.config.cookie.cookie == cookie:
+            if running.config.cookie.cookie == cookie and not afresh:
                 return True
         except P4ClientError as error:
             if not error.is_pipeline_missing:

@@ -44,9 +44,9 @@ class Network:
             batch("ip", [f"link set {name} up" for name in own])
             list(pool.map(lambda host: seal.in_network_of(self.pid(host), partial(self._set_up, host)), topology.hosts))
         if delayed:
-            from seglab.network.delay import DelayLine
+            from seglab.network import delay
 
-            self._delay_line = DelayLine(delayed)
+            self._delay_line = delay.DelayLine(delayed)
 
     def interface(self, link: Link) -> str:
         return self.topology.interface(link.node, link.peer)

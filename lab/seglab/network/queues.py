@@ -48,9 +48,6 @@ class Queues:
         commands = [f"qdisc del dev {name} root" for name in mended]
         batch("tc", commands + [command for name in mended & self._rates.keys() for command in self._tree(name)])
 
-    def mend_all(self) -> None:
-        self.mend(self._cut)
-
     def drops(self) -> Counter[str]:
         """Frames dropped so far, at a full `queue` or because of a `link_down`."""
         return self._dropped + _drops(_statistics())
@@ -79,8 +76,8 @@ class Queues:
             f"qdisc add dev {name} root handle 1: htb default {_CONTROL}",
             f"class add dev {name} parent 1: classid 1:1 htb rate {bits} {bucket}",
             *(
-                f"class add dev {name} parent 1:1 classid 1:{at} htb rate {round(bits * share)} {bucket} prio {priority}"
-                for at, (share, priority) in shares.items()
+                f"class add dev {name} parent 1:1 classid 1:{at} htb rate {round(bits * share)} {bucket} prio {rank}"
+                for at, (share, rank) in shares.items()
             ),
             f"qdisc add dev {name} parent 1:{_CONTROL} handle {_CONTROL}: pfifo limit {CONTROL_FRAMES}",
             *self._sorting(name),

@@ -56,4 +56,5 @@ def misses(given: Mapping[str, str], result: Mapping[str, Any]) -> Iterator[str]
         if value is None:
             yield f"{figure} was not measured"
         elif value < bound if figure in AT_LEAST else value > bound:
-            yield f"{figure} is {value:.4g}, and {'at least' if figure in AT_LEAST else 'at most'} {bound:g} was expected"
+            side = "at least" if figure in AT_LEAST else "at most"
+            yield f"{figure} is {value:.4g}, and {side} {bound:g} was expected"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from seglab.results.outcome import Outcome
 
 FORMAT = 1
+OVERLOADED = 0.01  # of the packets, lost outside the queues
 PERCENTILES = {"p50": 50, "p95": 95, "p99": 99}
 
 
@@ -51,6 +52,7 @@ def summarise(outcome: "Outcome") -> dict[str, Any]:
             },
         },
     }
+    summary["notes"] = [*scored.notes, *_overload(outcome, summary)]
     if outcome.topology is None:
         return summary
     return summary | {
@@ -105,6 +107,21 @@ def _packets(recording: Recording, counted: Counter[str]) -> dict[str, Any]:
         dropped[cause] = round(left * count / weight)
         left, weight = left - dropped[cause], weight - count
     return {"sent": sent, "delivered": delivered, "dropped": dict(+dropped)}
+
+
+def _overload(outcome: "Outcome", summary: dict[str, Any]) -> list[str]:
+    """BMv2 loses what it cannot keep up with in the kernel, where nothing counts it."""
+    dropped = summary["packets"]["dropped"]
+    if (
+        outcome.topology is None
+        or dropped.get("timeout", 0) + dropped.get("ring_full", 0) <= OVERLOADED * summary["packets"]["sent"]
+    ):
+        return []
+    quicker = "switch=builtin, " if outcome.switch == "bmv2" else ""
+    return [
+        f"The switches could not keep up, so times and losses are this machine's. "
+        f"Try {quicker}a lower topo.mbps or a longer duration."
+    ]
 
 
 def _percentiles(values: Any) -> dict[str, float | None]:

@@ -32,6 +32,20 @@ def _replay(
 ) -> Outcome:
     lab.set_routing(routing)
     replaying = Replaying(lab, scored, settings, seed=seed, passive=settings.replay == "tcpreplay")
+    steps = scenario_steps(replaying, settings, seed, teacher)
+    with progress(TITLES[routing], len(replaying.plan.lengths)) as advance:
+        replaying.start()
+        while not replaying.wait(STEP_SECONDS):
+            advance(replaying.live.packets_done)
+            for step in steps:
+                step()
+    return replaying.outcome()
+
+
+def scenario_steps(
+    replaying: Replaying, settings: ExperimentSettings, seed: int, teacher: Booster
+) -> list[scenarios.Step]:
+    """What has to be called, again and again, while the replay runs."""
     steps = []
     if settings.replay == "tcpreplay":
         from seglab.session.tcpreplay import tcpreplay
@@ -44,12 +58,6 @@ def _replay(
     if settings.online:
         from seglab.learn.online import OnlinePolicy
 
-        online = OnlinePolicy(scored.model, settings.watch, teacher, seed)
+        online = OnlinePolicy(replaying.scored.model, settings.watch, teacher, seed)
         steps.append(scenarios.online_learning(replaying, online, settings.watch.sample, seed))
-    with progress(TITLES[routing], len(replaying.plan.lengths)) as advance:
-        replaying.start()
-        while not replaying.wait(STEP_SECONDS):
-            advance(replaying.live.packets_done)
-            for step in steps:
-                step()
-    return replaying.outcome()
+    return steps

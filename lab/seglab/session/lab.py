@@ -3,14 +3,14 @@
 import time
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from seglab.controller.controller import Controller
 from seglab.controller.desired import Desired
 from seglab.entries.addresses import AddressPlan
 from seglab.errors import Failure
-from seglab.limits import TICK_US
+from seglab.limits import PIN_IDLE_SECONDS, TICK_US
 from seglab.model.parts import Model
 from seglab.model.services import Services
 from seglab.network.network import Network
@@ -28,7 +28,8 @@ RECEIVED_BYTES = 62  # of each frame that reaches a host: its headers
 class Lab:
     """`switches` are launched but not started. With `probes`, the controller watches for failed links.
 
-    `taps` are for a replay that another program sends. `landmarks` are addresses that later policies may want to tell apart.
+    `taps` are for a replay that another program sends. `landmarks` are addresses that later policies may want to
+    tell apart.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Lab:
         *,
         shaped: bool = True,
         pins: bool = True,
+        pin_idle_seconds: float = PIN_IDLE_SECONDS,
         probes: bool = False,
         taps: bool = False,
         landmarks: Iterable[int] = (),
@@ -49,16 +51,19 @@ class Lab:
         self.topology, self.kind, self.switches, self.program, self.shaped = topology, kind, switches, program, shaped
         self.addresses = AddressPlan.of(model.policy, len(topology.hosts), landmarks)
         self.replays = 0
-        self._pins, self._probes, self._taps = pins, probes, taps
+        self.cut: set[str] = set()  # the links that are down, each named as in `topology.trunks`
+        self._taps = taps
+        self._new_controller = partial(Controller, pins=pins, pin_idle_seconds=pin_idle_seconds, probes=probes)
         self.network = Network(topology, shaped=shaped, treatments=services.treatments)
         switches.start(self.network.switch_specs())
         self.connect(Desired(topology=topology, model=model, plan=self.addresses, services=services))
 
-    def connect(self, desired: Desired) -> None:
-        """Start a controller. After `controller.close()`, a new one takes over where that one left off."""
+    def connect(self, desired: Desired, *, afresh: bool = False) -> None:
+        """Start a controller. After `controller.close()`, a new one takes over where that one left off,
+        or with `afresh` wipes the switches' state."""
         addresses = {switch: self.switches.address(switch) for switch in self.topology.switches}
         try:
-            self.controller = Controller(desired, self.program, addresses, pins=self._pins, probes=self._probes)
+            self.controller = self._new_controller(desired, self.program, addresses, afresh=afresh)
         except Failure:
             self.switches.check()  # a dead switch is the better explanation
             raise
@@ -73,11 +78,14 @@ class Lab:
 
     def set_link(self, name: str, up: bool) -> None:
         """Cut or mend a link, as in leaf1-spine2. The controller is not told."""
-        self.network.set_link(self.topology.trunk(name), up)
+        link = self.topology.trunk(name)
+        self.network.set_link(link, up)
+        (self.cut.discard if up else self.cut.add)(f"{link.node}-{link.peer}")
 
     def rest(self, model: Model) -> None:
         """Undo what a replay did: mend its links, restore `model`, and let its slots fall silent."""
-        self.network.queues.mend_all()
+        for link in list(self.cut):
+            self.set_link(link, up=True)
         if self.controller.desired.model is not model:
             self.controller.set_model(model)
         time.sleep(min(model.timer_ms / 1_000 + 2 * TICK_US / 1e6, LONGEST_REST))

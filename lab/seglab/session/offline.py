@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from seglab.clock import command_started
 from seglab.console import progress
 from seglab.controller.desired import Desired
 from seglab.entries.addresses import AddressPlan
@@ -15,7 +16,6 @@ from seglab.program.bmv2 import compiled
 from seglab.replay import arrays, timetable
 from seglab.replay.plan import Plan, address_flows
 from seglab.results.outcome import Outcome, Scored
-from seglab.session.clock import command_started
 from seglab.switches.launch import Kind
 from seglab.switches.offline import open_switch
 from seglab.topology.load import load_topology

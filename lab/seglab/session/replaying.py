@@ -7,6 +7,7 @@ from collections import Counter
 import networkx as nx
 import numpy as np
 
+from seglab.clock import command_started
 from seglab.console import notice
 from seglab.entries.addresses import AddressPlan
 from seglab.errors import BadInput
@@ -17,7 +18,6 @@ from seglab.replay.live import MAX_WINDOW, LiveReplay
 from seglab.replay.load import load_flows, sends_load
 from seglab.replay.plan import Plan, address_flows, spread_hosts
 from seglab.results.outcome import Event, Outcome, Scored
-from seglab.session.clock import command_started
 from seglab.session.lab import Lab
 from seglab.session.settings import ReplaySettings
 from seglab.topology.graph import Topology, capacity_mbps

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-
 from seglab.results.stamps import NONE, flow_verdicts
 from seglab.session.replaying import Replaying
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from seglab.keys import group, key
 from seglab.learn.settings import Watch
-from seglab.limits import MAX_TIMER_MS
+from seglab.limits import MAX_TIMER_MS, PIN_IDLE_SECONDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,7 @@ class LabSettings(SwitchSettings):
     topo: str = key("leafspine", "leafspine, fattree, single, linear, wan, or a file: .py, .graphml or p4app.json")
     sizes: dict[str, str] = group(dict, "topo", "the topology's own keys, as in topo.leaves=4 or topo.mbps=50")
     pins: bool = key(True, "let the controller pin final verdicts, which frees their slots")
+    pin_idle: float = key(PIN_IDLE_SECONDS, "seconds of silence after which a pin is removed", low=1, high=86_400)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,6 +59,7 @@ def bring_up(options: Setup, *, watch_links: bool = False) -> tuple["Lab", "Scor
         scored.services,
         shaped=options.pace != "max",
         pins=options.pins,
+        pin_idle_seconds=options.pin_idle,
         probes=watch_links or options.fail is not None,
         taps=options.replay == "tcpreplay",
         landmarks=scored.flows.headers.addresses if options.online else (),

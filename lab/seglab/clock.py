@@ -3,8 +3,8 @@
 import os
 import time
 
-# The launcher sets the variable, after any installing.
-_STARTED = float(os.environ.get("SEGLAB_STARTED") or time.time())
+STARTED = "SEGLAB_STARTED"  # the launcher sets it, after any installing
+_STARTED = float(os.environ.get(STARTED) or time.time())
 
 
 def command_started() -> float:

@@ -1,0 +1,1 @@
+"""Benchmarks. Each measures its contenders side by side, in one run."""

@@ -1,0 +1,134 @@
+"""A lab touches nothing outside itself, and leaves nothing behind."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from commands import PATIENCE, needs_lab, results, start
+from switch_rig import KINDS
+
+pytestmark = needs_lab
+LONG = ("duration=300", "routing=class", "load=0")
+
+
+def descendants(pid):
+    found = []
+    with suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            for child in map(int, (task / "children").read_text().split()):
+                found += [child, *descendants(child)]
+    return found
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def command_of(pid):
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_text()
+    except OSError:
+        return ""
+
+
+def interfaces(pid):
+    """The packets that each has received."""
+    lines = Path(f"/proc/{pid}/net/dev").read_text().splitlines()[2:]
+    return {name.strip(): int(counts.split()[1]) for name, counts in (line.split(":") for line in lines)}
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+STAGES = {
+    "sealed": lambda pid: True,
+    "linked": lambda pid: "leaf1-eth1" in interfaces(pid),
+    "replaying": lambda pid: interfaces(pid).get("spine1-eth1"),
+}
+
+
+@pytest.fixture
+def lab(tmp_path, small):
+    """Starts a lab, and waits for a stage of its life."""
+    started = []
+
+    def start_until(stage, *words):
+        process = start(*small, *LONG, f"out={tmp_path / str(len(started))}", *words)
+        started.append(process)
+        inside = until(lambda: descendants(process.pid))[0]
+        until(lambda: STAGES[stage](inside))
+        return process, inside
+
+    yield start_until
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_nothing_is_left(lab, tmp_path, kind, stage, number):
+    before = interfaces("self").keys()
+    process, _ = lab(stage, f"switch={kind}")
+    pids = descendants(process.pid)
+    process.send_signal(number)
+    _, error = process.communicate(timeout=PATIENCE)
+    until(lambda: not any(map(is_alive, pids)))
+    assert interfaces("self").keys() == before
+    if number == signal.SIGINT:
+        assert (process.returncode, error.splitlines()[-1]) == (130, "seglab: interrupted")
+        assert not any(tmp_path.iterdir())
+
+
+def test_the_lab_has_no_interface_and_no_route_to_the_outside(lab):
+    _, inside = lab("replaying", "switch=builtin")
+    namespaces = {
+        Path(f"/proc/{pid}/ns/net").readlink(): pid for pid in [inside, *descendants(inside)] if is_alive(pid)
+    }
+    assert Path("/proc/self/ns/net").readlink() not in namespaces and len(namespaces) == 5
+    ends = {}
+    for pid in namespaces.values():
+        enter = ["nsenter", f"--target={pid}", "--net", *(["--user", "--preserve-credentials"] if os.geteuid() else [])]
+        for line in subprocess.check_output([*enter, "ip", "-o", "link", "show", "up"], text=True).splitlines():
+            index, name = line.split(": ")[:2]
+            ends[name.partition("@")[0], index] = name.partition("@")[2]
+        assert "default" not in subprocess.check_output([*enter, "ip", "route"], text=True)
+    own = {known for name, index in ends for known in (name, f"if{index}")}
+    assert {name for (name, _), peer in ends.items() if peer not in own} == {"lo"}
+    assert len(ends) == 1 + 2 * 8
+
+
+@pytest.mark.parametrize(
+    ("kind", "program"),
+    [("builtin", "seglab.switches.live"), pytest.param("bmv2", "spine2-eth1", marks=KINDS[1].marks)],
+)
+def test_a_switch_that_dies_ends_the_run_with_its_name_and_its_log(lab, kind, program):
+    process, inside = lab("replaying", f"switch={kind}")
+    os.kill(next(pid for pid in descendants(inside) if program in command_of(pid)), signal.SIGSEGV)
+    _, error = process.communicate(timeout=PATIENCE)
+    assert process.returncode == 1
+    assert "spine2" in error and "Segmentation fault" in error
+    assert ("Server listening" if kind == "bmv2" else "most recent call first") in error
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_two_labs_run_at_once(lab, tmp_path, small, kind):
+    first, _ = lab("replaying", f"switch={kind}")
+    second = start(*small, "pace=max", "routing=class", f"switch={kind}", f"out={tmp_path / 'second'}")
+    second.communicate(timeout=PATIENCE)
+    assert first.poll() is None and second.returncode == 0
+    assert results(tmp_path / "second")[0]["packets"]["dropped"] == {}
