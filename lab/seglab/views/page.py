@@ -6,11 +6,12 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from seglab.console import printable
 
 ASSETS = Path(__file__).with_name("assets")
+DRAWING = [ASSETS / f"{name}.js" for name in ("elements", "network", "chart", "flow", "explainer")]
 # Of the three classes of service, as in page.css. They differ in lightness too, so they survive a grey printer.
 COLOURS = {"sensitive": "#d55e00", "moderate": "#4aa8e0", "tolerant": "#2b2a7a"}
 
@@ -34,16 +35,13 @@ _DOCUMENT = Markup("""<!doctype html>
 
 
 def tag(name: str, *children: object, **attributes: object) -> Markup:
-    """`class_` stands for class, and `data_x` for data-x. Children and attributes that are None are left out."""
-    written = Markup().join(
-        Markup(' {}="{}"').format(key.rstrip("_").replace("_", "-"), printable(str(value)))
+    """`class_` stands for class, `data_x` for data-x. Children and attributes that are None are left out."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
         for key, value in attributes.items()
         if value is not None
     )
-    inner = Markup().join(
-        child if isinstance(child, Markup) else printable(str(child)) for child in children if child is not None
-    )
-    return Markup("<{0}{1}>{2}</{0}>").format(name, written, inner)
+    return Markup(f"<{name}{written}>{''.join(_escaped(child) for child in children if child is not None)}</{name}>")
 
 
 def section(title: str, *parts: Markup | None) -> Markup:
@@ -105,6 +103,10 @@ def page(title: str, body: Markup, styles: Sequence[Path], scripts: Sequence[Pat
 
 def to_json(data: object) -> str:
     return json.dumps(data, separators=(",", ":"), allow_nan=False)
+
+
+def _escaped(value: object) -> str:
+    return value if isinstance(value, Markup) else escape(printable(str(value)))
 
 
 def _joined(files: Iterable[Path]) -> str:

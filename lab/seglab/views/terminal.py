@@ -11,9 +11,8 @@ from rich.table import Table
 from seglab.console import printable
 from seglab.limits import SERVICES
 from seglab.results.outcome import Outcome
+from seglab.views.words import ROUTINGS, SWITCHES, figure
 
-SWITCHES = {"bmv2": "BMv2", "builtin": "the built-in switch"}
-ROUTINGS = {"class": "class-aware", "ecmp": "class-blind"}
 LISTED_CLASSES = 12
 
 
@@ -23,7 +22,7 @@ def print_summary(folder: Path, outcome: Outcome, ecmp: Outcome | None) -> None:
     where = f" in {outcome.topology.name}" if outcome.topology else ""
     lines = [
         f"\n{summary['flows']:,} flows went through {SWITCHES[outcome.switch]}{where} (switch={outcome.switch}).",
-        *outcome.scored.notes,
+        *summary["notes"],
         *_verdict_lines(summary),
     ]
     console.print(printable("\n".join(lines)), soft_wrap=True)
@@ -74,8 +73,8 @@ def _services(outcomes: list[Outcome]) -> Table:
         for outcome in outcomes:
             figures = outcome.summary["services"][service]
             if figures["flows"]:
-                latency = [_figure(figures["latency_ms"][name], ".1f") for name in ("p50", "p95")]
-                rest = [_figure(figures["loss"], ".1%"), _figure(figures["goodput_mbps"], ".2f")]
+                latency = [figure(figures["latency_ms"][name], ".1f") for name in ("p50", "p95")]
+                rest = [figure(figures["loss"], ".1%"), figure(figures["goodput_mbps"], ".2f")]
                 table.add_row(service, ROUTINGS[str(outcome.routing)], *latency, *rest)
     for outcome in outcomes:
         if (load := outcome.summary["load"])["sent"]:
@@ -107,7 +106,3 @@ def _table(first: str, second: str, *figures: str) -> Table:
     for name in figures:
         table.add_column(name, justify="right")
     return table
-
-
-def _figure(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)
