@@ -51,9 +51,13 @@ LINKS = {
     "snap": (1, Dot3(**MACS) / LLC() / SNAP(code=0x0800)),
     "backbone bridge": (1, Ether(**MACS, type=0x88E7) / bytes(4) / Ether(**MACS, type=0x0800)),
     "vn-tag": (1, Ether(**MACS, type=0x8926) / b"\0\0\0\0\x08\x00"),
+    "fabric path": (1, Ether(**MACS, type=0x8903) / bytes(2) / Ether(**MACS, type=0x0800)),
+    "macsec in the clear": (1, Ether(**MACS, type=0x88E5) / b"\x20".ljust(14, b"\0") / b"\x08\x00"),
+    "infiniband": (242, bytes(40) + b"\x08\0\0\0"),
     "cooked": (113, CookedLinux(proto=0x0800)),
     "cooked v2 with a vlan": (276, CookedLinuxV2(proto=0x8100) / Dot1Q(type=0x0800)),
     "loopback": (0, b"\2\0\0\0"),
+    "cisco hdlc as loopback": (0, b"\x0f\x00\x08\x00"),
     "openbsd loopback": (108, b"\0\0\0\2"),
     "ppp": (9, b"\xff\x03\x00\x21"),
     "compressed ppp": (9, PPP(proto=0x21)),
@@ -151,7 +155,7 @@ def test_every_frame_is_accounted_for(write, read, summary):
         "not IP": 1,
         "cut off before the ports": 2,
         "unsupported link type 189": 1,
-        "encrypted Wi-Fi": 1,
+        "encrypted on the link": 1,
         "cut off by the end of the file": 1,
     }
 
@@ -188,6 +192,8 @@ BAD = {
     "unsupported link type 189: 3": pcap(TALK, link=189),
     "damaged after frame 3": pcap(TALK) + b"\xff" * 100,
     "damaged after frame 2": pcapng(TALK)[:-4] + b"\1\2\3\4",
+    "damaged after frame 0": pcap(TALK)[:32] + struct.pack("<I", 9_000) + pcap(TALK)[36:],
+    "damaged after frame 1": pcapng(TALK[:1]) + struct.pack("<II", 6, 9_000) + pcapng(TALK),
     "cannot be read": gzip.compress(pcap(TALK))[:-8] + bytes(8),
     "zip archive": b"PK\3\4....",
     "other than gzip": b"\x28\xb5\x2f\xfd....",
@@ -200,3 +206,9 @@ BAD = {
 def test_a_bad_file_is_named_with_the_cause(problem, write, read):
     with pytest.raises(BadInput, match=rf"bad\.pcap: .*{problem}"):
         read(write("bad.pcap", BAD[problem]))
+
+
+@pytest.mark.parametrize("form", ["pcap", "big-endian pcap", "pcapng", "big-endian pcapng"])
+def test_a_cut_anywhere_in_the_last_frame_is_no_damage(form, write, read):
+    for cut in range(1, 57 if form.endswith("pcap") else 76):
+        assert read(write("a.pcap", FORMS[form][:-cut]), "packets") == [2]

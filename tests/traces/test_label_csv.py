@@ -103,6 +103,17 @@ def test_limits(limit, labels, monkeypatch):
         labels(HEADER + row(START, "a") * 2)
 
 
+def test_a_large_folder_of_label_files_is_read_by_several_processes(write, read, monkeypatch):
+    monkeypatch.setattr(label_csv, "WORTH_PROCESSES", 0)
+    capture = write("a.pcap", pcap(one_flow(1) + one_flow(2)))
+    write("labels/1.csv", HEADER + row(START, "a", 1))
+    folder = write("labels/2.csv.gz", gzip.compress((HEADER + row(START, "b", 2)).encode())).parent
+    assert read(capture, "label", label_csv=folder, jobs=2) == ["a", "b"]
+    write("labels/3.csv", HEADER + row("noon", "c"))
+    with pytest.raises(BadInput, match=r"3\.csv: line 2"):
+        read(capture, label_csv=folder, jobs=2)
+
+
 def test_a_flow_table_takes_labels_too(write, read):
     flows = write("flows.csv", "lengths,src_ip,dst_ip,src_port,dst_port,protocol\n60,10.0.0.1,10.0.0.2,1000,80,6\n70\n")
     assert read(flows, "label", label_csv=write("labels.csv", HEADER + row(START, "a"))) == ["a", None]

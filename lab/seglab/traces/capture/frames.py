@@ -76,6 +76,8 @@ class FrameReader:
                 raise self._damaged()
             starved = not self._take_description() if stop == DESCRIPTION else stop == NEEDS_BYTES
             if starved and not self._refill():
+                if self._overran(magic == PCAPNG_MAGIC):
+                    raise self._damaged()
                 self.cut_off |= len(self._data) > 0
                 return
 
@@ -91,6 +93,16 @@ class FrameReader:
             self.cut_off = True
         self._data = self._buffer[:filled]
         return filled > kept
+
+    def _overran(self, is_pcapng: bool) -> bool:
+        """Whether the bytes left at the end are there because of a wrong length, and not because the file was cut."""
+        rest, word = self._data.data, struct.Struct(f"{self._order}I")
+        if len(rest) < 16:
+            return False
+        if not is_pcapng:
+            return word.unpack_from(rest, 8) > word.unpack_from(rest, 12)
+        (last,) = word.unpack_from(rest, len(rest) - 4)
+        return 12 <= last < len(rest) and last % 4 == 0 and word.unpack_from(rest, len(rest) - last + 4) == (last,)
 
     def _take_description(self) -> bool:
         """Reads the section or interface block that comes next, if all of it is there."""

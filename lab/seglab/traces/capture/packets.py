@@ -19,21 +19,23 @@ SKIP_REASONS = {
     LATER_FRAGMENT: "a fragment after the first",
     CUT_SHORT: "cut off before the ports",
     MALFORMED: "a malformed IP header",
-    ENCRYPTED: "encrypted Wi-Fi",
+    ENCRYPTED: "encrypted on the link",
     OTHER_LINK: "unsupported link type {link}",
 }
 OUTCOMES = 9
 
 # Link types, from https://www.tcpdump.org/linktypes.html
 ETHERNET, PPPOE, CISCO_HDLC, WIFI, COOKED, PFLOG, RADIOTAP = 1, 51, 104, 105, 113, 117, 127
-PPI, BARE_MPLS, IPNET, NFLOG, COOKED_V2 = 192, 219, 226, 239, 276
+PPI, BARE_MPLS, IPNET, NFLOG, INFINIBAND, COOKED_V2 = 192, 219, 226, 239, 242, 276
 LOOPBACKS, PPPS, RAW_IPS, PKTAPS = (0, 108), (9, 50), (12, 14, 101, 228, 229), (149, 258)
 IP_FAMILIES = (2, 10, 23, 24, 28, 30)
+HDLC_ADDRESSES = (0x0F00, 0x8F00)  # some routers write these frames under another link type
 NFLOG_PAYLOAD = 9
 
 # EtherTypes. One up to LLC is a length, with an LLC header after it.
 IP, IPV6, PPP, PPPOE_SESSION, MPLS, MPLS_MULTICAST, LLC = 0x0800, 0x86DD, 0x880B, 0x8864, 0x8847, 0x8848, 1_500
 VLANS, BACKBONE_BRIDGE, VN_TAG, UNKNOWN = (0x8100, 0x88A8, 0x9100, 0x9200), 0x88E7, 0x8926, 0xFFFF
+FABRIC_PATH, MACSEC = 0x8903, 0x88E5
 MAX_LAYERS = 32
 
 IPV6_OPTIONS, IPV6_FRAGMENT = (0, 43, 60), 44
@@ -107,6 +109,13 @@ def _find_ip(frame: Bytes, link: int) -> int:
             ether_type = IP if protocol in (0x21, 0x57) else MPLS if protocol in (0x281, 0x283) else UNKNOWN
         elif ether_type == BACKBONE_BRIDGE:
             at, ether_type = at + 18, _short(frame, at + 16)
+        elif ether_type == FABRIC_PATH:
+            at, ether_type = at + 16, _short(frame, at + 14)
+        elif ether_type == MACSEC:
+            if _byte(frame, at) & 0x0C:
+                return -ENCRYPTED
+            at += 16 if _byte(frame, at) & 0x20 else 8
+            ether_type = _short(frame, at - 2)
         elif ether_type == VN_TAG:
             at, ether_type = at + 6, _short(frame, at + 4)
         elif ether_type <= LLC and _word(frame, at) == 0xAAAA0300 and _short(frame, at + 4) in (0, 0xF8):
@@ -134,10 +143,10 @@ def _skip_link(frame: Bytes, link: int) -> tuple[int, int]:
         return at + 20, _short(frame, at)
     if link in RAW_IPS:
         return at, IP
+    if link == CISCO_HDLC or ((link in PPPS or link in LOOPBACKS) and _short(frame, at) in HDLC_ADDRESSES):
+        return at + 4, _short(frame, at + 2)
     if link in LOOPBACKS:  # the family is in the byte order of the machine that captured
         return at + 4, IP if _byte(frame, at) | _byte(frame, at + 3) in IP_FAMILIES else UNKNOWN
-    if link == CISCO_HDLC or (link in PPPS and _byte(frame, at) in (0x0F, 0x8F)):
-        return at + 4, _short(frame, at + 2)
     if link in PPPS:
         return at, PPP
     if link == PPPOE:
@@ -146,6 +155,8 @@ def _skip_link(frame: Bytes, link: int) -> tuple[int, int]:
         return at, MPLS
     if link == PFLOG:
         return at + ((_byte(frame, at) + 3) & ~3), IP
+    if link == INFINIBAND:
+        return at + 44, _short(frame, at + 40)
     if link == IPNET:
         return at + 24, IP
     if link == NFLOG:
