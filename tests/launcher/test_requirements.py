@@ -1,11 +1,9 @@
-import importlib.metadata
 import re
 import sys
 
 import pytest
 
 from seglab import extras, paths
-from seglab.commands import doctor
 from seglab.errors import Failure
 from seglab.launcher import environment
 
@@ -29,13 +27,6 @@ def test_every_extra_is_known_by_its_package(project):
     declared = {name: list(map(package, items)) for name, items in project["optional-dependencies"].items()}
     del declared["test"], declared["lint"]
     assert {name: [extra.package] for name, extra in extras.EXTRAS.items()} == declared
-
-
-def test_doctor_looks_for_every_library():
-    providers = importlib.metadata.packages_distributions()
-    looked_for = {provider.lower() for module in doctor.LIBRARIES for provider in providers[module]}
-    for_mininet = {"packaging", "setuptools"}
-    assert looked_for == set(map(package, environment.requirements("dependencies"))) - for_mininet
 
 
 def test_outside_the_launcher_a_missing_extra_gives_the_command(monkeypatch, tmp_path):

@@ -1,6 +1,5 @@
 """Say what is installed, and how to get the rest."""
 
-import importlib.util
 import os
 import platform
 import subprocess
@@ -11,22 +10,8 @@ from pathlib import Path
 from seglab import extras, tools
 from seglab.console import printable
 from seglab.keys import key
+from seglab.launcher import environment
 
-# The import name of each dependency in pyproject.toml.
-LIBRARIES = (
-    "finsy",
-    "jinja2",
-    "joblib",
-    "llvmlite",
-    "networkx",
-    "numba",
-    "numpy",
-    "pyarrow",
-    "rich",
-    "scapy",
-    "sklearn",
-    "yaml",
-)
 P4LANG = "https://download.opensuse.org/repositories/home:/p4lang"
 P4LANG_KEY = "/usr/share/keyrings/p4lang.asc"
 KNOWN_GOOD = "xUbuntu_22.04"
@@ -70,13 +55,22 @@ def p4lang_commands(release: str) -> list[str]:
 
 def _default_lab() -> None:
     _row(True, f"Python {platform.python_version()}", sys.executable)
-    missing = [name for name in LIBRARIES if importlib.util.find_spec(name) is None]
+    missing = _missing_libraries()
     _row(not missing, "Python libraries", f"lab/run.py installs {', '.join(missing)}" if missing else sys.prefix)
     for name in tools.NETWORK:
         _program(name, tools.advice(name))
     refusal = _kernel_refusal()
     privilege = "as root" if os.geteuid() == 0 else "without root, in a user namespace"
     _row(not refusal, "a sealed network", refusal or f"namespaces, veth and HTB work {privilege}")
+
+
+def _missing_libraries() -> list[str]:
+    from importlib.metadata import distributions
+
+    # An installed wheel has no pyproject.toml, and pip brought its dependencies.
+    wanted = environment.requirements(environment.BASE) if environment.PROJECT.exists() else []
+    names = [environment.package(requirement) for requirement in wanted if ";" not in requirement]
+    return [name for name in names if not any(distributions(name=name))]
 
 
 def _kernel_refusal() -> str:

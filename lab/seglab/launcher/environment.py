@@ -8,6 +8,7 @@ from pathlib import Path
 
 from seglab import paths
 
+PROJECT = paths.ROOT / "pyproject.toml"
 BASE = "dependencies"
 FOLDER = "environments"
 # Set to the environment's path for a command that may install what it lacks.
@@ -31,9 +32,13 @@ def python(folder: Path) -> Path:
 
 def requirements(group: str) -> list[str]:
     """BASE or an extra, from pyproject.toml. Python 3.10 has no TOML reader; a test holds this one to tomllib."""
-    text = (paths.ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    text = PROJECT.read_text(encoding="utf-8")
     array = re.findall(rf'^{group} = \[((?:"[^"]*"|#.*|[\s,])*)\]', text, re.MULTILINE)[0]
     return [item for item in re.findall(r'#.*|"([^"]*)"', array) if item]
+
+
+def package(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement)[0]
 
 
 def receipt(folder: Path, group: str) -> Path:

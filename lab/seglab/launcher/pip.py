@@ -31,9 +31,11 @@ def install(folder: Path, groups: Sequence[str]) -> None:
         if not missing:
             return
         wanted = [requirement for group in missing.values() for requirement in group]
-        notice(f"Installing with pip into {folder}, once: {' '.join(map(_name, wanted))}")
+        if _pip_wheel() is None:
+            debian.install(["python3-venv"])
         if "teacher" in missing and not ctypes.util.find_library("gomp"):
             debian.install(["libgomp1"])  # LightGBM's wheel does not carry it
+        notice(f"Installing with pip into {folder}, once: {' '.join(map(environment.package, wanted))}")
         try:
             _fill(folder, wanted)
             for group in groups:
@@ -48,7 +50,7 @@ def _fill(folder: Path, wanted: list[str]) -> None:
     _forget_half_installed(folder)
     if not (environment.python(folder).exists() and any(folder.glob("lib/*/site-packages/pip-*.dist-info"))):
         _create(folder)
-    if torch := next((requirement for requirement in wanted if _name(requirement) == "torch"), None):
+    if torch := next((requirement for requirement in wanted if environment.package(requirement) == "torch"), None):
         _install_cpu_torch(folder, torch)
     _install(folder, *dict.fromkeys(environment.requirements(environment.BASE) + wanted))
 
@@ -61,8 +63,6 @@ def _forget_half_installed(folder: Path) -> None:
 
 
 def _create(folder: Path) -> None:
-    if _pip_wheel() is None:
-        debian.install(["python3-venv"])
     wheel = _pip_wheel()
     if wheel is None:
         raise Failure(f"{sys.executable} comes without pip; use a Python in which `python -m venv` works")
@@ -90,12 +90,9 @@ def _install_cpu_torch(folder: Path, requirement: str) -> None:
 
 def _install(folder: Path, *arguments: str, pip: Sequence[str] = ("-m", "pip")) -> None:
     # Compiling only what the lab imports, when it does, takes a fraction of the time.
-    options = ["--no-compile", "--prefer-binary", "--no-user", "--no-input", "--disable-pip-version-check", "--quiet"]
+    options = ["--no-compile", "--prefer-binary", "--no-user", "--no-input", "--disable-pip-version-check"]
+    options += [] if sys.stderr.isatty() else ["--quiet"]  # a person sees the downloads' progress
     command = [str(environment.python(folder)), "-I", *pip, "install", *options, *arguments]
     variables = os.environ | {"PIP_ROOT_USER_ACTION": "ignore"}
     if subprocess.run(command, stdout=sys.__stderr__, env=variables, close_fds=False).returncode:
         raise Failure(f"pip could not install into {folder}; its reason is above, and the next run will try again")
-
-
-def _name(requirement: str) -> str:
-    return re.split(r"[^\w.-]", requirement)[0]
