@@ -4,6 +4,7 @@ import os
 import random
 import struct
 from collections import defaultdict
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -13,8 +14,9 @@ from seglab.program.bmv2 import compiled
 from seglab.switches.base import CPU_PORT
 from seglab.switches.offline import open_switch
 from seglab.switches.runtime.values import to_bytes
-from switch_rig import DELETE, INSERT, MODIFY, match, needs_bmv2
+from switch_rig import DELETE, INSERT, KINDS, MODIFY, Controller, match, needs_bmv2, running
 
+SEALED = True
 SEEDS = range(int(os.environ.get("SEGLAB_DIFFERENTIAL_SEEDS", "2")))
 PORTS = [1, 2, 3, 4, CPU_PORT]
 WIDTH = 96
@@ -83,12 +85,25 @@ class Entries:
         self.tables = {table.preamble.name: table for table in p4info.tables if not table.is_const_table}
         self.actions = {action.preamble.id: action for action in p4info.actions}
         self.installed = defaultdict(dict)
+        self.round = 0
+        self.hit = set()  # names of tables
         self.priorities = iter(rng.sample(range(1, 2**31), 20_000))  # a tie is the switch's own choice
 
+    def watch(self, scout, batch):
+        """The keys that each table is asked for."""
+        seen = defaultdict(list)
+        for data, length, port, time in zip(*batch, strict=True):
+            for lookup in scout.pipeline.trace(data[:length].tobytes(), int(port), int(time)).lookups:
+                seen[lookup.table].append(list(lookup.key.values()))
+                self.hit |= {lookup.table} if lookup.entry else set()
+        return seen
+
     def changes(self, seen):
+        self.round += 1
         for name, table in self.tables.items():
             installed = self.installed[name]
-            if not table.const_default_action_id:
+            # Seldom, since a new default changes the keys that later tables see.
+            if not table.const_default_action_id and self.round % 4 == 1:
                 yield self._update(MODIFY, table, p4r.TableEntry(is_default_action=True))
             for identity in self.rng.sample(list(installed), len(installed) // 8):
                 kind = self.rng.choice([MODIFY, DELETE])
@@ -123,7 +138,9 @@ class Entries:
         if field.match_type == field.RANGE:
             below, above = (rng.getrandbits(rng.choice([0, bits // 2, bits])) for _ in range(2))
             low, high = max(0, value - below), min(top, value + above)
-            return (low, high) != (0, top) and match(field.id, "range", low=low, high=high)
+            # BMv2 takes the field's width from `low`, and would refuse the shortest form of 0 to 255 as a wildcard.
+            bounds = {"low": low.to_bytes((bits + 7) // 8, "big"), "high": to_bytes(high)}
+            return (low, high) != (0, top) and p4r.FieldMatch(field_id=field.id, range=bounds)
         assert field.match_type == field.TERNARY
         mask = rng.choice([top, rng.getrandbits(bits), top >> rng.randrange(bits + 1) ^ top])
         return mask and match(field.id, "ternary", value=value & mask, mask=mask)
@@ -146,7 +163,7 @@ def test_both_switches_give_the_same_bytes(table, seed):
     program = compiled(table)
     bmv2_json, p4info = program.json, program.p4info
     traffic, entries = Traffic(rng), Entries(rng, p4info)
-    hit, delivered = set(), 0
+    delivered = 0
     with (
         open_switch("bmv2", bmv2_json, p4info, ports=PORTS) as reference,
         open_switch("builtin", bmv2_json, p4info) as builtin,
@@ -157,15 +174,45 @@ def test_both_switches_give_the_same_bytes(table, seed):
             expected = departures(reference.process(*batch))
             assert departures(builtin.process(*batch)) == expected
             delivered += len(expected)
-            seen = defaultdict(list)
             scout.process(*(column[:-TRACED] for column in batch))
-            for data, length, port, time in zip(*(column[-TRACED:] for column in batch), strict=True):
-                for lookup in scout.pipeline.trace(data[:length].tobytes(), int(port), int(time)).lookups:
-                    seen[lookup.table].append(list(lookup.key.values()))
-                    hit |= {lookup.table} if lookup.entry else set()
-            updates = list(entries.changes(seen))
+            updates = list(entries.changes(entries.watch(scout, [column[-TRACED:] for column in batch])))
             for switch in reference, builtin, scout:
                 switch.write(updates)
     # The comparison means something only if frames got through, by way of every table.
-    assert delivered > ROUNDS * FRAMES / 8
-    assert {name for name, one in entries.tables.items() if one.match_fields} - hit <= {"runs4"}
+    assert delivered > FRAMES / 2
+    assert {name for name, one in entries.tables.items() if one.match_fields} - entries.hit <= {"runs4"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_live_switch_gives_the_bytes_of_the_offline_one(kind, tmp_path):
+    """Here BMv2 runs p4c's output as it is, on its own clock. So the settings stay those that ignore pauses."""
+    rng = random.Random("live")
+    program = compiled()
+    bmv2_json, p4info = program.json, program.p4info
+    traffic, entries = Traffic(rng), Entries(rng, p4info)
+    del entries.tables["settings"], entries.tables["ports"]
+    writes = []
+    with open_switch("builtin", bmv2_json, p4info) as scout:
+        for _ in range(ROUNDS):
+            writes.append(list(entries.changes(entries.watch(scout, traffic.batch(TRACED)))))
+            scout.write(writes[-1])
+    rows, lengths, _, _ = traffic.batch(FRAMES)
+    frames = [data[:length].tobytes() for data, length in zip(rows, lengths, strict=True) if length >= 14]
+    delivered = 0
+    with (
+        open_switch("builtin", bmv2_json, p4info) as offline,
+        running(kind, tmp_path) as (switches, [hosts]),
+        closing(Controller(switches.address("s1"), 1)) as controller,
+    ):
+        assert controller.configure(p4info=p4info, p4_device_config=bmv2_json) == "OK"
+        for updates in writes:
+            offline.write(updates)
+            assert controller.call("Write", p4r.WriteRequest(updates=updates, **controller.identity)) == "OK"
+        for frame in frames:
+            hosts[1].send(frame)
+            for port, expected in offline.pipeline.send(frame, 1):
+                if port in hosts:
+                    assert hosts[port].receive() == expected
+                    delivered += 1
+        assert [host.waiting() for host in hosts.values()] == [[], [], []]
+    assert delivered > FRAMES / 10

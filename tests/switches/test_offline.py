@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from finsy.proto import p4i, p4r
 
 from seglab.errors import BadInput, Failure
 from seglab.switches.offline import open_switch
@@ -62,3 +63,11 @@ def test_bmv2_is_cut_off_from_the_network_and_leaves_nothing():
             run(switch, [frame(2)])
     assert not folder.exists()
     assert not process.exists()
+
+
+def test_table_that_p4c_left_out_of_the_program_is_unknown():
+    p4info = p4i.P4Info()
+    p4info.CopyFrom(P4INFO)
+    p4info.tables.add(preamble={"id": 0x02000001, "name": "unused"})
+    with open_switch("builtin", JSON, p4info) as switch, pytest.raises(Failure, match="NOT_FOUND"):
+        switch.write(inserts(p4r.Entity(table_entry={"table_id": 0x02000001})))

@@ -104,12 +104,12 @@ def test_saved_config_forwards_only_once_committed(beyond_bmv2, controller, host
 
 def test_bad_config_is_refused_and_changes_nothing(beyond_bmv2, controller, hosts):
     controller.insert(station(2, "send", 2))
-    wider, renamed = p4i.P4Info(), p4i.P4Info()
+    wider, longer = p4i.P4Info(), p4i.P4Info()
     wider.CopyFrom(P4INFO)
     wider.tables[0].match_fields[0].bitwidth += 1
-    renamed.CopyFrom(P4INFO)
-    renamed.registers[0].preamble.name = "other"
-    for change in {"p4_device_config": b"{"}, {"p4_device_config": b""}, {"p4info": wider}, {"p4info": renamed}:
+    longer.CopyFrom(P4INFO)
+    longer.registers[0].size += 1
+    for change in {"p4_device_config": b"{"}, {"p4_device_config": b""}, {"p4info": wider}, {"p4info": longer}:
         assert controller.configure(**change) == "INVALID_ARGUMENT"
     assert controller.configure(Config.RECONCILE_AND_COMMIT) == "UNIMPLEMENTED"
     assert passes(hosts, frame(2), 1, 2)

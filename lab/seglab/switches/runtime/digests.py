@@ -1,9 +1,10 @@
 """Digests: batched into lists, and not repeated until their list is acknowledged."""
 
+import itertools
 import time
 from collections.abc import Iterable, Iterator
 
-from finsy.proto import p4i, p4r
+from finsy.proto import p4d, p4i, p4r
 
 from seglab.switches.runtime.schema import DELETE, INSERT
 from seglab.switches.runtime.status import already_exists, invalid, not_found
@@ -50,6 +51,7 @@ class Digests:
         config = message.config
         if min(config.max_timeout_ns, config.max_list_size, config.ack_timeout_ns) < 0:
             raise invalid("a digest's settings cannot be negative")
+        fill_data(p4d.P4Data(), channel.digest.type_spec, self._types, itertools.repeat(0))  # refuses other types
         channel.config = p4r.DigestEntry.Config.FromString(config.SerializeToString())
 
     def read(self, query: p4r.DigestEntry) -> Iterator[p4r.Entity]:
@@ -69,6 +71,8 @@ class Digests:
                     break
                 channel.forget(oldest)
         for name, values in digests:
+            if name not in self._by_name:
+                continue
             channel = self._by_name[name]
             config = channel.config
             if config is None or values in channel.known:

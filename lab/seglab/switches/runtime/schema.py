@@ -9,6 +9,7 @@ from finsy.proto import p4i, p4r
 
 from seglab.switches.pipeline.program import Program
 from seglab.switches.pipeline.tables import Entry, Key
+from seglab.switches.runtime.agreement import reconcile
 from seglab.switches.runtime.status import denied, invalid
 from seglab.switches.runtime.values import ControllerHeader, find, to_bytes, to_number
 
@@ -180,10 +181,10 @@ class Schema:
     def __init__(self, bmv2_json: bytes, p4info: bytes) -> None:
         self.program = load_program(bmv2_json)
         self.p4info = p4i.P4Info.FromString(p4info)
+        reconcile(self.p4info, json.loads(bmv2_json))
         self.tables = {table.preamble.id: TableSchema(table, self.p4info) for table in self.p4info.tables}
         self.packet_in = ControllerHeader(self.p4info, "packet_in")
         self.packet_out = ControllerHeader(self.p4info, "packet_out")
-        self._check_against(json.loads(bmv2_json))
         # A lab's switches mostly get the same entries, which are then decoded once.
         self.change = lru_cache(maxsize=16_384)(self._change)
 
@@ -198,31 +199,6 @@ class Schema:
         entry = entity.table_entry
         return find(self.tables, entry.table_id, "table").change(kind, entry)
 
-    def _check_against(self, program: dict[str, Any]) -> None:
-        """Values are checked against the P4Info's widths, so those must be the program's."""
-        types = {kind["name"]: {field[0]: field[1] for field in kind["fields"]} for kind in program["header_types"]}
-        headers = {header["name"]: types[header["header_type"]] for header in program["headers"]}
-        actions = {(one["name"], *(data["bitwidth"] for data in one["runtime_data"])) for one in program["actions"]}
-        tables = {table["name"]: table for control in program["pipelines"] for table in control["tables"]}
-        for table in self.tables.values():
-            keys = tables[table.name]["key"] if table.name in tables else None
-            if (
-                keys is None
-                or len(keys) != len(table.fields)
-                or any(not _fits(field, key, headers) for field, key in zip(table.fields, keys, strict=True))
-                or any(
-                    name not in tables[table.name]["actions"]
-                    or (name, *(bits for _, _, bits in action.params)) not in actions
-                    for name, action in table.actions.items()
-                )
-            ):
-                raise invalid(f"the P4Info and the program disagree on the table {table.name}")
-        for kind, section in ("counters", "counter_arrays"), ("registers", "register_arrays"):
-            sizes = {array["name"]: array.get("size") for array in program.get(section, ())}
-            for array in getattr(self.p4info, kind):
-                if sizes.get(array.preamble.name) != array.size:
-                    raise invalid(f"the P4Info and the program disagree on {array.preamble.name}")
-
 
 load_program = lru_cache(maxsize=4)(Program)
 load_schema = lru_cache(maxsize=4)(Schema)
@@ -232,12 +208,6 @@ def counts(data: p4r.CounterData) -> tuple[int, int]:
     if data.packet_count < 0 or data.byte_count < 0:
         raise invalid("a count cannot be negative")
     return data.packet_count, data.byte_count
-
-
-def _fits(field: _Field, key: dict[str, Any], headers: dict[str, dict[str, int]]) -> bool:
-    header, name = key["target"]
-    kinds = (field.kind, "ternary") if field.kind == "optional" else (field.kind,)
-    return key["match_type"] in kinds and field.bits <= headers[header].get(name, 1)  # $valid$ is not listed
 
 
 def _field(field: p4i.MatchField) -> _Field:
