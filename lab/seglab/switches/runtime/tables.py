@@ -99,6 +99,8 @@ class TableState:
 
     def newly_idle(self, now_us: int) -> Iterator[p4r.TableEntry]:
         """An entry is reported once, and again only after a packet or a write has touched it."""
+        if not self._extras:  # no entry has a timeout
+            return
         idle = {(entry.key, entry.priority): entry for entry in self._table.idle(now_us)}
         reported, self.reported_idle = self.reported_idle, set(idle)
         for identity, entry in idle.items():
