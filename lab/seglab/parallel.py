@@ -68,6 +68,8 @@ def _cluster(scheduler: str) -> Iterator[Any]:
         client = Client(scheduler, timeout=CONNECT_SECONDS)
     except ValueError as error:
         raise BadInput(f"scheduler must be an address such as tcp://HOST:8786, not {scheduler!r}") from error
+    except TypeError as error:
+        raise BadInput(f"{scheduler} needs certificates in Dask's configuration") from error
     except OSError as error:
         raise Failure(f"no Dask scheduler answers at {scheduler}") from error
     with client:

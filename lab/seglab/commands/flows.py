@@ -1,6 +1,5 @@
 """Turn captures into a flow table."""
 
-import gc
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,19 +25,13 @@ class Options(Reading):
 
 
 @contextmanager
-def _quick_start() -> Iterator[None]:
-    """Loading Numba takes longer than reading a small data set, and half of that can be spared.
-
-    It imports SciPy only to see whether that is there, and its many lasting objects keep the collector busy.
-    """
+def _without_scipy() -> Iterator[None]:
+    """Numba imports SciPy only to see whether it is there, which takes as long as reading 500 small captures."""
     hidden = BLAS not in sys.modules
     sys.modules.setdefault(BLAS, None)  # type: ignore[arg-type]
-    gc.disable()
     try:
         yield
     finally:
-        gc.freeze()
-        gc.enable()
         if hidden:
             del sys.modules[BLAS]
 
@@ -47,7 +40,7 @@ def main(options: Options) -> None:
     if options.out and options.out.suffix.lower() not in SUFFIXES:
         raise BadInput(f"out must end in {' or '.join(SUFFIXES)}, and {options.out} does not")
     outputs.check_free(options.out, options.overwrite)
-    with _quick_start():
+    with _without_scipy():
         from seglab.traces.read import stream_flows
         from seglab.traces.summary import Summary
         from seglab.traces.tables import write_flows
