@@ -49,7 +49,14 @@ def test_the_policy_gives_each_training_flow_its_class_and_replies_the_same_leaf
     assert (leaves(policy, fresh) == leaves(policy, replies)).all()
 
 
-def test_noise_fills_the_leaves_and_gives_way_to_the_prefix_budget(monkeypatch):
+def test_leaves_that_fit_only_noise_are_pruned():
+    flows = table(rows_of(1500, shared=0.5))
+    policy = grow(flows.headers, Examples.certain(np.tile(SERVICES, 500)), SERVICES).policy
+    assert 4 <= len(policy.label) <= 8
+
+
+def test_a_full_tree_gives_way_to_the_prefix_budget(monkeypatch):
+    monkeypatch.setattr(header_tree, "MOST_TO_PRUNE", 0)
     headers, examples = random_headers(3000, 0), Examples.certain(noise_labels(3000))
     assert len(grow(headers, examples, SERVICES).policy.label) == POLICY_LEAVES
     monkeypatch.setattr(header_tree, "ADDRESS_PREFIXES", 100)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
 from sklearn.tree import DecisionTreeClassifier
 
 from seglab.limits import ADDRESS_PREFIXES, POLICY_LEAVES, SERVICES
@@ -14,6 +15,9 @@ from seglab.traces.table import Headers
 Floats = NDArray[np.float64]
 PROTOCOL = 4  # the one field that has no cuts
 LEAST_GAIN = 0.5  # in flows: what a split must be worth
+FOLDS = 4
+SLACK = 1.5  # more leaves than cross-validation found best: it saw fewer flows, and too few leaves cost more
+FEWEST_TO_PRUNE, MOST_TO_PRUNE = 200, 200_000  # flows. With more, every leaf earns its place
 LEAF_SMOOTHING = 1.5  # in flows: how far a node's class shares lean on its parent's
 
 
@@ -44,19 +48,43 @@ class HeaderTree:
 
 
 def grow(headers: Headers, examples: Examples, services: Ints, seed: int = 0) -> HeaderTree:
-    """The largest tree that fits. Every class weighs the same in it, however few flows it has."""
+    """As large a tree as helps on unseen flows, and fits. Every class weighs the same, however few flows it has."""
     fields = ordered_fields(headers)[examples.flow]
-    totals = np.bincount(examples.label, examples.weight, len(services))
-    balanced = examples.weight / totals[examples.label]
+    balanced = examples.weight / np.bincount(examples.label, examples.weight)[examples.label]
+
+    def fit(rows: NDArray[np.bool_] | slice, leaves: int) -> DecisionTreeClassifier:
+        gain = LEAST_GAIN / examples.weight[rows].sum()
+        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, min_impurity_decrease=gain, random_state=seed)
+        return tree.fit(fields[rows], examples.label[rows], balanced[rows])
+
     most_leaves = POLICY_LEAVES
+    if FEWEST_TO_PRUNE <= examples.weight.sum() <= MOST_TO_PRUNE:
+        fold = np.random.default_rng(seed).permutation(examples.flow.max() + 1)[examples.flow] % FOLDS
+        gains = np.zeros(POLICY_LEAVES)
+        for unseen in (fold == number for number in np.unique(fold)):
+            gains += _gains(fit(~unseen, POLICY_LEAVES), fields[unseen], examples.label[unseen], balanced[unseen])
+        most_leaves = min(max(2, int(SLACK * (1 + np.cumsum(gains).argmax()))), POLICY_LEAVES)
     while True:
-        tree = DecisionTreeClassifier(
-            max_leaf_nodes=most_leaves, min_impurity_decrease=LEAST_GAIN / totals.sum(), random_state=seed
-        ).fit(fields, examples.label, balanced)
+        tree = fit(slice(None), most_leaves)
         grown = _read(tree, fields, headers.addresses, examples, services)
         if all(len(address_prefixes(cuts)) <= ADDRESS_PREFIXES for cuts in grown.policy.cuts[:2]):
             return grown
         most_leaves = tree.get_n_leaves() * 7 // 8
+
+
+def _gains(fitted: DecisionTreeClassifier, fields: Ints, labels: Ints, weights: Floats) -> Floats:
+    """How much each further leaf lowers the squared error on unseen flows. Nodes are numbered as they were grown."""
+    tree, known = fitted.tree_, np.isin(labels, fitted.classes_)
+    cells = np.flatnonzero(known), np.searchsorted(fitted.classes_, labels[known])
+    by_class = coo_array((weights[known], cells), shape=(len(labels), len(fitted.classes_)))
+    mass, chances = (fitted.decision_path(fields).T @ by_class).toarray(), tree.value[:, 0]
+    fit = (mass * (2 * chances - np.square(chances).sum(axis=1, keepdims=True))).sum(axis=1)
+    split = np.flatnonzero(tree.children_left >= 0)
+    gains = np.zeros(POLICY_LEAVES)
+    gains[tree.children_right[split] // 2] = (
+        fit[tree.children_left[split]] + fit[tree.children_right[split]] - fit[split]
+    )
+    return gains
 
 
 def roundest(below: int, above: int) -> int:

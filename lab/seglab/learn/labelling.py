@@ -44,7 +44,7 @@ def label_flows(flows: FlowTable, settings: Settings) -> Labelled:
     teacher = Teacher(flow_features(flows), settings.teacher, settings.seed) if budget < len(rows) else None
     if teacher and budget < read.sum():
         read = _spend(budget, teacher, flows, read & ~held_out, read & held_out)
-    classes, codes = _classes(flows.labels[read])
+    classes, codes = class_codes(flows.labels[read])
     labels = np.full(len(rows), -1, np.int32)
     labels[read] = codes
     examples = teacher.label(labels, np.flatnonzero(read & ~held_out)) if teacher else Examples.certain(labels)
@@ -60,14 +60,14 @@ def _spend(
     checks = max(int(budget * VALIDATION_SHARE), budget - int(training.sum()))
     checked = np.random.default_rng(teacher.seed).permutation(np.flatnonzero(validation))[:checks]
     taught = teacher.choose(
-        np.flatnonzero(training), budget - len(checked), lambda rows: _classes(flows.labels[rows])[1]
+        np.flatnonzero(training), budget - len(checked), lambda rows: class_codes(flows.labels[rows])[1]
     )
     read = np.zeros(len(flows), np.bool_)
     read[checked] = read[taught] = True
     return read
 
 
-def _classes(names: NDArray[np.object_]) -> tuple[list[str], Ints]:
+def class_codes(names: NDArray[np.object_]) -> tuple[list[str], Ints]:
     classes = sorted(set(names))
     if len(classes) > MAX_CLASSES:
         raise BadInput(f"the data has {len(classes):,} classes, and the switch holds {MAX_CLASSES}; merge or drop some")

@@ -53,6 +53,7 @@ def fit(
     validation: Arrays,
     *,
     epochs: int,
+    patience: int = PATIENCE,
     loss: Callable[..., Tensor] | None = None,
     rate: float = LEARNING_RATE,
 ) -> float:
@@ -72,7 +73,7 @@ def fit(
         accuracy = float((predict(net, validation[:-1]) == validation[-1]).mean())
         if accuracy > best:
             best, best_epoch, best_state = accuracy, epoch, copy.deepcopy(net.state_dict())
-        elif epoch - best_epoch >= PATIENCE:
+        elif epoch - best_epoch >= patience:
             break
     net.load_state_dict(best_state)
     net.eval()
