@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -54,3 +56,11 @@ def test_a_parser_that_never_ends_drops_the_packet(source):
     state["transitions"][0]["next_state"] = state["name"]
     pipeline = Pipeline(Program(json.dumps(source).encode()))
     assert (pipeline.send(bytes(21), 0), pipeline.drops()["loop"]) == ([], 1)
+
+
+def test_the_example_in_the_docs_runs(programs, monkeypatch):
+    monkeypatch.chdir(programs.parents[2])
+    (example,) = re.findall(r"```python\n(.*?)```", Path("docs/builtin-switch.md").read_text(), re.DOTALL)
+    names = {}
+    exec(example, names)
+    assert names["lookup"].entry.params == (42,)

@@ -198,6 +198,7 @@ class Switch:
         with code.when(instance.equals(Instance.INGRESS_CLONE)):
             clear(packet.metadata)
             self._standard("ingress_port").set(packet.ingress_port.get())
+            jobs.head.add(1)
             code.goto(self.parser)
         self._keep_only_listed()
         self._standard("packet_length").set(packet.length.get())
@@ -215,6 +216,7 @@ class Switch:
     def _finish_ingress_clone(self) -> None:
         """An ingress clone is parsed afresh, and then waits for egress as a multicast packet does."""
         with self.code.when(self.instance.get().equals(Instance.INGRESS_CLONE)):
+            self.jobs.head.add(-1)  # it left the queue meanwhile, in case the parser dropped it
             self._keep_only_listed()
             self.jobs.replace_first({self.instance: Instance.REPLICATED})
             self.code.goto(self.packet.finished)
