@@ -22,7 +22,7 @@ from seglab.wire.layout import OUTGOING_BYTES
 from seglab.wire.ports import Port, Wire
 
 _RING_FRAMES = 8_192
-_DIGEST_SECONDS = 0.005  # how often digests are collected while frames pass
+_DIGEST_SECONDS = 0.005  # digests gather for this long, so that Python wakes seldom
 _IDLE_SWEEP_SECONDS = 0.5
 _PACKET_INS_A_TURN = 256
 
@@ -46,6 +46,7 @@ class Fabric:
         self._events.add_reader(self._packet_ins, self._deliver_packet_ins)
         self._events.add_reader(int(self._shared["bell"]), self._hear_bell)
         self._collection: asyncio.TimerHandle | None = None
+        self._list_timers: dict[int, asyncio.TimerHandle] = {}
         self._sweep()
         self._resume()
 
@@ -99,6 +100,8 @@ class Fabric:
                 self._drops += old.pipeline.drops()
             self._shared["code"][switch] = state.schema.program.entry
             self._shared["state"][switch] = state.pipeline.state
+            self._shared["digest_count_at"][switch] = state.pipeline.state + state.schema.program.layout.digests_written
+            self._shared["digest_count"][switch] = 0
 
     def _inject(self, switch: int, frame: bytes) -> None:
         device, interfaces = self.devices[switch], self._specs[switch].ports
@@ -113,7 +116,7 @@ class Fabric:
                     self._injector.sendto(output, (interfaces[port], 0))
                 except OSError:
                     self._drops["refused"] += 1
-        self._shared["active"][switch] = 1
+        self._shared["has_digests"][switch] = 1
         self._collect_soon()
 
     def _deliver_packet_ins(self) -> None:
@@ -139,12 +142,15 @@ class Fabric:
     def _collect_digests(self) -> None:
         self._collection = None
         self._shared["armed"] = 1
-        active = self._shared["active"]
-        for switch in np.flatnonzero(active).tolist():
-            active[switch] = 0
-            if self.devices[switch].send_digests():
-                active[switch] = 1
-                self._collect_soon()
+        for switch in np.flatnonzero(self._shared["has_digests"]).tolist():
+            self._shared["has_digests"][switch] = 0
+            self._send_digests(switch)
+
+    def _send_digests(self, switch: int) -> None:
+        if timer := self._list_timers.pop(switch, None):
+            timer.cancel()
+        if (seconds := self.devices[switch].send_digests()) is not None:
+            self._list_timers[switch] = self._events.call_later(seconds, self._send_digests, switch)
 
     def _sweep(self) -> None:
         self._events.call_later(_IDLE_SWEEP_SECONDS, self._sweep)

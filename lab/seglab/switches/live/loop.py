@@ -22,7 +22,7 @@ FABRIC = np.dtype(
     [
         ("stop", "i4", (1,)),
         ("epoch_ns", "i8"),
-        ("bell", "i8"),  # an eventfd, written once after `armed` is set and a frame has passed
+        ("bell", "i8"),  # an eventfd, written once after `armed` is set and a digest is made
         ("armed", "i8"),
         ("to_controller", "i8"),  # a socket for packet-ins, each behind its switch's number in two bytes
         ("copy_shift", "i8"),
@@ -39,7 +39,9 @@ FABRIC = np.dtype(
         # For each switch:
         ("code", "i8", (MAX_SWITCHES,)),
         ("state", "i8", (MAX_SWITCHES,)),
-        ("active", "u1", (MAX_SWITCHES,)),
+        ("digest_count_at", "i8", (MAX_SWITCHES,)),  # where its pipeline counts digests
+        ("digest_count", "i8", (MAX_SWITCHES,)),
+        ("has_digests", "u1", (MAX_SWITCHES,)),
         ("wire_port", "i2", (MAX_SWITCHES, PORT_NUMBERS)),  # -1 where there is none
         ("copy_routes", "i2", (MAX_SWITCHES, 256)),
     ],
@@ -85,10 +87,12 @@ def _process(wire: Any, fabric: Any, switch: int, port: int, address: int, lengt
     )
     for at in range(count):
         _depart(wire, fabric, switch, departures[at, _PORT], departures[at, _ADDRESS], departures[at, _STORED])
-    fabric.active[switch] = 1
-    if fabric.armed:
-        fabric.armed = 0
-        native.eventfd_write(fabric.bell, 1)
+    digests = load_acquire(fabric.digest_count_at[switch])
+    if digests != fabric.digest_count[switch]:
+        fabric.digest_count[switch], fabric.has_digests[switch] = digests, 1
+        if fabric.armed:
+            fabric.armed = 0
+            native.eventfd_write(fabric.bell, 1)
 
 
 @compiled

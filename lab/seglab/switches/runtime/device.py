@@ -94,16 +94,17 @@ class Device:
         assert self.running is not None
         return self._tell(p4r.StreamMessageResponse(packet=self.running.schema.packet_in.packet_in(frame)))
 
-    def send_digests(self) -> bool:
-        """Whether some still wait for their list to fill."""
+    def send_digests(self) -> float | None:
+        """Returns the seconds until a list that is not yet full is due, if there is one."""
         if self.running is None:
-            return False
-        new = self.running.pipeline.take_digests()
+            return None
+        new, now_ns = self.running.pipeline.take_digests(), time.monotonic_ns()
         if not self._primaries():
-            return False
-        for digests in self.running.digests.lists(new, time.monotonic_ns()):
+            return None
+        for digests in self.running.digests.lists(new, now_ns):
             self._tell(p4r.StreamMessageResponse(digest=digests))
-        return self.running.digests.any_waiting()
+        due_ns = self.running.digests.next_due_ns()
+        return None if due_ns is None else (due_ns - now_ns) / 1e9
 
     def send_idle_entries(self) -> None:
         if self.running is None or not self._primaries():

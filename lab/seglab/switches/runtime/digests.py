@@ -88,8 +88,8 @@ class Digests:
             if channel.waiting and channel.due_ns <= now_ns:
                 yield self._close_list(channel, now_ns)
 
-    def any_waiting(self) -> bool:
-        return any(channel.waiting for channel in self._channels.values())
+    def next_due_ns(self) -> int | None:
+        return min((channel.due_ns for channel in self._channels.values() if channel.waiting), default=None)
 
     def acknowledge(self, ack: p4r.DigestListAck) -> None:
         find(self._channels, ack.digest_id, "digest").forget(ack.list_id)
