@@ -21,6 +21,7 @@ from seglab.api.inside.shadow import Shadow
 from seglab.api.inside.traffic import Traffic
 from seglab.api.records import Count, Flow, Journey, Lookup, SeenFlow, TableEntry
 from seglab.controller.controller import Controller
+from seglab.controller.desired import Desired
 from seglab.entries.addresses import BASE, AddressPlan
 from seglab.errors import BadInput, Failure
 from seglab.limits import SERVICES
@@ -42,6 +43,7 @@ class Driver:
         self._scored = self._first_scored = scored
         self._first_desired = replace(lab.controller.desired, by_class=options.routing != "ecmp")
         self._is_controlled = True
+        self._inherited: frozenset[frozenset[str]] = frozenset()  # the failed links that the controller began with
         self._shadows: dict[str, Shadow] = {}
         self._began_ns, self._sent = time.time_ns(), 0
         self._drops: Counter[str] = Counter()
@@ -58,9 +60,8 @@ class Driver:
             self.lab.set_link(link, up=True)
         self.lab.network.queues.serve(self._first_desired.by_class)
         self._scored, self.lab.addresses = self._first_scored, self._first_desired.plan
-        self.lab.connect(self._first_desired, afresh=True)
-        self._is_controlled, self._sent = True, 0
-        self._drops = self.lab.drops()
+        self._connect(self._first_desired, afresh=True)
+        self._drops, self._sent = self.lab.drops(), 0
         self._shadows.clear()
         self.traffic.clear()
 
@@ -73,6 +74,14 @@ class Driver:
             raise BadInput(f"{original!r} is not an IP address") from None
         copy %= 1 << plan.copy_bits
         return str(IPv4Address(BASE | rank << plan.rank_shift | copy << plan.host_bits | number))
+
+    def host_at(self, address: str) -> str | None:
+        """The host that a lab address belongs to."""
+        for number, host in enumerate(self.topology.hosts, 1):
+            value, mask = self.lab.addresses.of_host(number)
+            if int(IPv4Address(address)) & mask == value:
+                return host
+        return None
 
     def mac(self, host: str) -> str:
         return self._host(host).MAC()
@@ -163,19 +172,12 @@ class Driver:
             self.lab.set_routing(routing)
 
     def set_link(self, one: str, other: str, up: bool) -> None:
-        name, changes = "-".join(sorted((one, other))), self.lab.controller.link_changes
         self.lab.set_link(f"{one}-{other}", up)
-        # Probes find a failure by comparing links, so one must be left that works.
-        if self._is_controlled and len(self.lab.cut) < len(self.topology.trunks):
-
-            def is_rerouted() -> bool:
-                return next((change.up for change in reversed(changes) if change.link == name), True) == up
-
-            self._wait(is_rerouted, f"notice that {name} is {'up' if up else 'down'}")
+        self._await_routes()
 
     def set_model(self, path: str) -> None:
         desired = self._controller.desired
-        model, services = adjusted(store.load(Path(path)), self._scored.services, self._options)
+        model, services = adjusted(store.load(Path(path).expanduser()), self._scored.services, self._options)
         if model.table != desired.model.table:
             raise BadInput(f"{path} is for table={model.table}, and the switches run table={desired.model.table}")
         plan = AddressPlan.of(model.policy, len(self.topology.hosts), desired.plan.landmarks)
@@ -193,8 +195,8 @@ class Driver:
         self._close_controller()
 
     def start_controller(self, **changes: Any) -> None:
-        self.lab.connect(replace(self.lab.controller.desired, **changes))
-        self._is_controlled = True
+        self._connect(replace(self.lab.controller.desired, **changes))
+        self._await_routes()
 
     def distrust_shadows(self) -> None:
         """Have every entry read again, in case another client has written some."""
@@ -210,6 +212,22 @@ class Driver:
     @cached_property
     def _courier(self) -> Courier:
         return Courier(self.lab.network, self._trace, self.lab.cut)
+
+    def _connect(self, desired: Desired, *, afresh: bool = False) -> None:
+        self.lab.connect(desired, afresh=afresh)
+        self._is_controlled, self._inherited = True, desired.failed
+
+    def _await_routes(self) -> None:
+        cut = {frozenset(link.split("-")) for link in self.lab.cut}
+
+        def avoid_what_is_cut() -> bool:
+            is_up = dict.fromkeys(self._inherited, False)
+            is_up |= {frozenset(change.link.split("-")): change.up for change in self.lab.controller.link_changes}
+            return cut == {link for link, up in is_up.items() if not up}
+
+        # Probes find a failure by comparing links, so one must be left that works.
+        if self._is_controlled and len(cut) < len(self.topology.trunks):
+            self._wait(avoid_what_is_cut, "notice which links are down")
 
     def _close_controller(self) -> None:
         if self._is_controlled:
@@ -242,8 +260,9 @@ class Driver:
     def _rest(self, cut: Collection[str]) -> None:
         """Undo the last replay, but leave these links down."""
         self.lab.rest(self._scored.model)
-        for link in map(self.topology.trunk, cut):
-            self.set_link(link.node, link.peer, up=False)
+        for link in cut:
+            self.lab.set_link(link, up=False)
+        self._await_routes()
 
     def _wait(self, is_done: Callable[[], bool], what: str) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS

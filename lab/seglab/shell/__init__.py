@@ -1,0 +1,1 @@
+"""Mininet's prompt, with the lab's own commands."""

@@ -1,0 +1,88 @@
+"""A lab's process leaves its parent alone, and ends with it."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from commands import ENVIRONMENT, PATIENCE, needs_lab
+from seglab import BadInput, Failure, Flow, Lab
+
+PARENT = """
+import sys, seglab
+lab = seglab.Lab(*sys.argv[1:])
+print(flush=True)
+lab.replay(duration=600, load=0)
+"""
+
+
+def small(files):
+    return "switch=builtin", "topo=single", f"model={files}/model.json", f"trace={files}/trace.parquet"
+
+
+def descendants(pid):
+    own = [int(one) for task in Path(f"/proc/{pid}/task").iterdir() for one in (task / "children").read_text().split()]
+    return [one for child in own for one in (child, *descendants(child))]
+
+
+def wait_until_gone(pids):
+    deadline = time.monotonic() + PATIENCE
+    for pid in pids:
+        while subprocess.run(["grep", "-qs", "State:.[^Z]", f"/proc/{pid}/status"]).returncode == 0:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+
+def test_importing_the_api_and_the_plugin_loads_no_library():
+    script = "import sys, seglab.api.plugin; from seglab import *; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT, text=True).split()
+    assert "seglab.api.lab" in modules
+    assert not {"numpy", "scapy", "numba", "pyarrow", "grpc", "yaml", "mininet"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [("swich=bmv2", "did you mean switch"), ("shell=true", "for the command line"), ("model=none", "does not exist")],
+)
+def test_a_bad_key_is_refused_as_run_refuses_it(word, message):
+    with pytest.raises(BadInput, match=message):
+        Lab(word)
+
+
+@needs_lab
+def test_a_busy_lab_dies_with_a_parent_that_is_killed(files):
+    with subprocess.Popen(
+        [sys.executable, "-c", PARENT, *small(files)], stdout=subprocess.PIPE, env=ENVIRONMENT
+    ) as parent:
+        try:
+            assert parent.stdout.readline() == b"\n"
+            lab = descendants(parent.pid)
+        finally:
+            parent.kill()
+    assert len(lab) >= 6  # two of its own, the switch and three hosts
+    wait_until_gone(lab)
+
+
+@needs_lab
+def test_a_lab_outlives_the_thread_that_made_it_and_reports_its_own_death(files):
+    before, network, labs = set(descendants(os.getpid())), socket.if_nameindex(), []
+    thread = threading.Thread(target=lambda: labs.append(Lab(*small(files))))
+    thread.start()
+    thread.join()
+
+    with labs[0] as lab:
+        assert lab.send_flow("h1", "h2", Flow([60]))[0].path == ["s1"]
+        assert socket.if_nameindex() == network
+        processes = [pid for pid in descendants(os.getpid()) if pid not in before]
+        os.kill(processes[0], signal.SIGKILL)
+        wait_until_gone(processes)
+        with pytest.raises(Failure, match="process ended"):
+            lab.flows()
+        with pytest.raises(Failure, match="is closed"):
+            lab.flows()

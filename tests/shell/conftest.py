@@ -1,0 +1,1 @@
+from tiny_experiment import files  # noqa: F401
