@@ -57,3 +57,10 @@ def test_a_stalled_machine_is_no_failure():
     assert not rounds(probes, 50, lost=range(4))
     assert not rounds(probes, 1, lost=[2, 3])
     assert not rounds(probes, 1)
+
+
+def test_a_new_controller_keeps_a_failed_link_down_until_it_hears_from_it():
+    down = {frozenset(("leaf1", "spine1"))}
+    probes = Probes(load_topology("leafspine"), down)
+    assert rounds(probes, 1, lost=[0]) == down
+    assert not rounds(probes, 1)

@@ -58,7 +58,7 @@ class Controller:
         self.pins = {edge: Pins(self.codec.tables["pins"].size) for edge in desired.topology.edges if pins}
         self.link_changes: list[LinkChange] = []
         self._pin_idle_ns = round(pin_idle_seconds * 1e9)
-        self._probes = Probes(desired.topology) if probes else None
+        self._probes = Probes(desired.topology, desired.failed) if probes else None
         insert = lru_cache(SHARED_INSERTS)(partial(self.codec.update, INSERT))
         self._sessions = {
             switch: Session(switch, device_id, addresses[switch], self.codec, insert)

@@ -1,5 +1,6 @@
 """A P4Runtime session with one switch."""
 
+import asyncio
 import zlib
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
@@ -26,6 +27,7 @@ class Session:
         self._codec = codec
         self._insert = insert
         self._election_id = p4r.Uint128()
+        self._sending = asyncio.Lock()
         self._installed: dict[str, set[Entry]] = {}
 
     async def open(self, election_id: int, program: bytes, afresh: bool) -> bool:
@@ -54,7 +56,8 @@ class Session:
         await self._client.close()
 
     async def send(self, **message: Any) -> None:
-        await self._client.send(p4r.StreamMessageRequest(**message))
+        async with self._sending:  # a gRPC stream takes one writer at a time
+            await self._client.send(p4r.StreamMessageRequest(**message))
 
     async def receive(self) -> Any:
         return await self._client.receive()

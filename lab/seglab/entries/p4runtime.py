@@ -56,14 +56,15 @@ class Codec:
         table, action = self._by_id[message.table_id], self._by_id[message.action.action.action_id]
         fields = {field.id: field for field in table.match_fields}
         params = {param.id: param.name for param in action.params}
-        matches = sorted(message.match, key=lambda one: one.field_id)
+        matches = [
+            (fields[one.field_id], _decode_match(one, fields[one.field_id].bitwidth))
+            for one in sorted(message.match, key=lambda one: one.field_id)
+        ]
+        # BMv2 spells out a range that matches anything.
+        named = tuple((field.name, match) for field, match in matches if match != Range(0, (1 << field.bitwidth) - 1))
         return Entry(
             table.preamble.name,
-            None
-            if message.is_default_action
-            else tuple(
-                (fields[one.field_id].name, _decode_match(one, fields[one.field_id].bitwidth)) for one in matches
-            ),
+            None if message.is_default_action else named,
             action.preamble.name,
             tuple((params[one.param_id], number(one.value)) for one in message.action.action.params),
             TOP_PRIORITY - message.priority if message.priority else 0,

@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Literal
 
@@ -21,6 +22,7 @@ from seglab.topology.graph import Topology
 from seglab.wire.ports import Port, Wire
 
 Routing = Literal["class", "ecmp"]
+DYING_CHECKS = 10
 LONGEST_REST = 2.0
 RECEIVED_BYTES = 62  # of each frame that reaches a host: its headers
 
@@ -62,11 +64,8 @@ class Lab:
         """Start a controller. After `controller.close()`, a new one takes over where that one left off,
         or with `afresh` wipes the switches' state."""
         addresses = {switch: self.switches.address(switch) for switch in self.topology.switches}
-        try:
+        with self._suspecting_the_switches():
             self.controller = self._new_controller(desired, self.program, addresses, afresh=afresh)
-        except Failure:
-            self.switches.check()  # a dead switch is the better explanation
-            raise
 
     @property
     def routing(self) -> Routing:
@@ -92,7 +91,8 @@ class Lab:
 
     def check(self) -> None:
         self.switches.check()
-        self.controller.check()
+        with self._suspecting_the_switches():
+            self.controller.check()
 
     def drops(self) -> Counter[str]:
         """Frames known to be lost so far, by cause."""
@@ -109,3 +109,14 @@ class Lab:
         if self._taps:
             ports += [Port(topology.interface(topology.edge_of(host), host)) for host in topology.hosts]
         return Wire(ports, snap=RECEIVED_BYTES, ring_frames=2_048)
+
+    @contextmanager
+    def _suspecting_the_switches(self) -> Iterator[None]:
+        """A switch's death explains more than a lost connection, but shows a moment later."""
+        try:
+            yield
+        except Failure:
+            for _ in range(DYING_CHECKS):
+                self.switches.check()
+                time.sleep(0.1)
+            raise
