@@ -63,6 +63,7 @@ def _cluster(scheduler: str) -> Iterator[Any]:
     extras.require("cluster")
     import joblib
     from distributed import Client, KilledWorker
+    from distributed import TimeoutError as NoWorkers  # not the built-in one before Python 3.11
 
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS)
@@ -75,7 +76,7 @@ def _cluster(scheduler: str) -> Iterator[Any]:
     with client:
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError as error:
+        except NoWorkers as error:
             raise Failure(f"the Dask cluster at {scheduler} has no workers") from error
         # Taken out of the configuration at once, so that other uses of joblib stay on this machine.
         with joblib.parallel_config("dask", client=client) as configuration:

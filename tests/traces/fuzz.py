@@ -1,6 +1,6 @@
 """Feeds damaged files to every reader, with Numba's bounds checks on. Only BadInput may come back.
 
-python tests/traces/fuzz.py SECONDS [SEED]
+python tests/traces/fuzz.py CPU_SECONDS [SEED]
 """
 
 import gzip
@@ -8,6 +8,7 @@ import io
 import itertools
 import os
 import random
+import signal
 import sys
 import tempfile
 import time
@@ -106,6 +107,9 @@ if __name__ == "__main__":
         # Numba's cache does not tell checked code from unchecked code.
         os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": scratch}
         seconds, seed = float(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 0
-        found = fuzz(Path(scratch), seed, lambda _: time.process_time() < seconds)
+        interrupts = []
+        signal.signal(signal.SIGINT, lambda *_: interrupts.append(True))
+        found = fuzz(Path(scratch), seed, lambda _: time.process_time() < seconds and not interrupts)
+    print(f"{found.total():,} files in {time.process_time():.0f} CPU seconds")
     for (kind, outcome), count in sorted(found.items()):
         print(f"{kind}, {outcome}: {count:,}")
