@@ -1,6 +1,7 @@
 """Why a flow got its verdict. The verdicts are the switch's stamps; the model only says which segments lie behind."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,14 @@ def histories(model: Model, plan: Plan, rows: Rows) -> History:
     return match(lengths, model.segments, model.runs, model.method, model.last_position)
 
 
-def verdict_data(scored: Scored, recording: Recording, rows: Rows) -> list[dict[str, Any]]:
-    """Each flow's truth, and what the switch held after the last of its packets that arrived."""
+def verdicts_of(recording: Recording, rows: Rows) -> NDArray[Any]:
     plan = recording.plan
     part = Plan(plan.flows[rows], len(rows), plan.lengths, plan.gaps_us)
-    verdicts = flow_verdicts(Recording(plan=part, stamps=recording.stamps, seconds=0, causal=recording.causal))
+    return flow_verdicts(replace(recording, plan=part))
+
+
+def verdict_data(scored: Scored, recording: Recording, rows: Rows) -> list[dict[str, Any]]:
+    """Each flow's truth, and what the switch held after the last of its packets that arrived."""
     return [
         {
             "flow": int(scored.rows[row]),
@@ -49,7 +53,7 @@ def verdict_data(scored: Scored, recording: Recording, rows: Rows) -> list[dict[
             "collided": bool(verdict["collided"]),
             "reordered": bool(verdict["reordered"]),
         }
-        for row, verdict in zip(rows, verdicts, strict=True)
+        for row, verdict in zip(rows, verdicts_of(recording, rows), strict=True)
     ]
 
 

@@ -84,20 +84,23 @@ def document(title: str, subtitle: str, *parts: Markup | None, scripts: Sequence
 
 
 def page(title: str, body: Markup, styles: Sequence[Path], scripts: Sequence[Path], data: object) -> str:
-    """`scripts` share one scope, and find `data` as JSON in the element of that id. No other script can run."""
-    script = '"use strict";\n' + _joined(scripts)
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = (
-        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'"
-    )
+    """`scripts` share one scope, and find `data` as JSON in the element of that id."""
     return _DOCUMENT.format(
-        policy=policy,
+        policy=security_policy(scripts),
         title=printable(title),
         style=Markup(_joined([ASSETS / "page.css", *styles])),
         body=body,
         data=Markup(to_json(data).replace("<", "\\u003c")),
-        script=Markup(script),
+        script=Markup(_script(scripts)),
+    )
+
+
+def security_policy(scripts: Sequence[Path]) -> str:
+    """No other script can run, and nothing is fetched from elsewhere."""
+    digest = base64.b64encode(hashlib.sha256(_script(scripts).encode()).digest()).decode()
+    return (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'"
     )
 
 
@@ -107,6 +110,10 @@ def to_json(data: object) -> str:
 
 def _escaped(value: object) -> str:
     return value if isinstance(value, Markup) else escape(printable(str(value)))
+
+
+def _script(files: Iterable[Path]) -> str:
+    return '"use strict";\n' + _joined(files)
 
 
 def _joined(files: Iterable[Path]) -> str:

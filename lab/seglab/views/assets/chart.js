@@ -2,7 +2,7 @@
 
 const EVENT_WORDS = {
   link: (event) => (event.up ? "link back" : "link fails"),
-  load: () => "load set",
+  load: (event) => `load ${Math.round(100 * event.share)}%`,
   fell: () => "fell",
   retrained: () => "retrained",
   settled: () => "settled",
@@ -11,7 +11,7 @@ const EVENT_WORDS = {
 // Whole powers of ten, since queues change a latency a hundredfold.
 function latencyAxis(rows) {
   const values = rows.flatMap((row) => row.slice(1)).filter((value) => value > 0);
-  const low = Math.max(-2, Math.floor(Math.log10(Math.min(0.1, ...values))));
+  const low = Math.floor(Math.log10(Math.max(0.01, Math.min(1, ...values))));
   const high = Math.ceil(Math.log10(Math.max(100, ...values)));
   return {
     ticks: Array.from({ length: high - low + 1 }, (_, at) => [10 ** (low + at), `${+(10 ** (low + at)).toFixed(2)} ms`]),
@@ -41,7 +41,7 @@ function drawChart(rows, axis, { width, height, font, from = 0, to, events = [],
   const lines = axis.lines.map((line, at) => ({ ...line, points: rows.filter((row) => row[at + 1] != null), at }))
     .filter((line) => line.points.length && (!only || line.service === only));
 
-  const curves = lines.toReversed().map(({ service, dashes, at }) => {
+  const curves = [...lines].reverse().map(({ service, dashes, at }) => {
     const d = rows.map((row, index) => (row[at + 1] == null ? "" :
       `${rows[index - 1]?.[at + 1] == null ? `M${x(row[0]) - 1} ${y(row[at + 1])}` : ""}L${x(row[0])} ${y(row[at + 1])}`)).join("");
     return service ? setStrand(svg("path", { d }), service, font * (service === "sensitive" ? 0.36 : 0.22))

@@ -69,7 +69,7 @@ function drawNetwork(network, { width, height, font, onLink }) {
     links.map((one) => one.group), facts,
     drawNodes(nodes.filter((node) => node.host), "host", 0.85 * font),
     drawNodes(nodes.filter((node) => !node.host), "switch", font));
-  const widest = Math.max(3, Math.min(font, (0.14 * width) / Math.sqrt(2 * links.length)));
+  const widest = Math.max(3, Math.min(0.8 * font, (0.14 * width) / Math.sqrt(2 * links.length)));
 
   function show(mbps, { top, only = null, cut = [] }) {
     links.forEach(({ link, group, strands, title, flipped }, at) => {

@@ -13,6 +13,7 @@ from seglab.views.page import paragraph, tag
 from seglab.views.words import ROUTINGS
 
 STEPS = 40
+FEWEST_PACKETS = 10  # for a percentile; stragglers would draw spikes
 SAMPLED_PACKETS = 200_000
 LISTED_EVENTS, DRAWN_CHECKS = 40, 400
 
@@ -75,7 +76,7 @@ def _timeline(outcome: Outcome) -> dict[str, Any]:
             for event in checks[:: len(checks) // DRAWN_CHECKS + 1]
         ],
         "events": [
-            {"seconds": event.seconds, "kind": event.kind, "up": event.detail.get("up")}
+            {"seconds": event.seconds, "kind": event.kind, **event.detail}
             for event in _notable(outcome)[:LISTED_EVENTS]
         ],
     }
@@ -108,4 +109,4 @@ def _latency(outcome: Outcome) -> list[list[float | None]]:
 
 def p95_by_service(latency: Any, services: Any) -> list[float | None]:
     groups = (latency[services == service] for service in range(len(SERVICES)))
-    return [round(float(np.percentile(group, 95)), 3) if len(group) else None for group in groups]
+    return [round(float(np.percentile(group, 95)), 3) if len(group) >= FEWEST_PACKETS else None for group in groups]
