@@ -33,7 +33,8 @@ def test_switches_are_separate_and_a_death_is_reported(kind, tmp_path):
         pids = switches.pids()
         os.kill(pids[-1], signal.SIGKILL)
         os.waitid(os.P_PID, pids[-1], os.WEXITED | os.WNOWAIT)
-        with pytest.raises(Failure, match=rf"s2\)? died \(Killed\); its log is {tmp_path}"):
+        log = "ends:.*Adding interface" if kind == "bmv2" else "(is empty|ends:)"
+        with pytest.raises(Failure, match=rf"(?s)s2\)? died \(Killed\); its log {log}"):
             switches.check()
     assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
 

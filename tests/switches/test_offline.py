@@ -1,5 +1,8 @@
 import os
+import select
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +11,7 @@ from finsy.proto import p4i, p4r
 
 from seglab.errors import BadInput, Failure
 from seglab.switches.offline import open_switch
-from switch_rig import JSON, KINDS, P4INFO, frame, inserts, needs_bmv2, replication, rule, station
+from switch_rig import JSON, KINDS, P4INFO, PATIENCE, frame, inserts, needs_bmv2, replication, rule, station
 
 
 def run(switch, frames, lengths=None, times=None):
@@ -71,3 +74,28 @@ def test_table_that_p4c_left_out_of_the_program_is_unknown():
     p4info.tables.add(preamble={"id": 0x02000001, "name": "unused"})
     with open_switch("builtin", JSON, p4info) as switch, pytest.raises(Failure, match="NOT_FOUND"):
         switch.write(inserts(p4r.Entity(table_entry={"table_id": 0x02000001})))
+
+
+ORPHAN = """
+import sys
+from pathlib import Path
+from seglab.switches.launch import launch
+from seglab.switches.offline import open_switch
+from switch_rig import JSON, P4INFO
+live = launch("builtin", Path(sys.argv[1]))
+with open_switch("bmv2", JSON, P4INFO) as offline:
+    print(offline.pid, *live.pids(), flush=True)
+    sys.stdin.read()
+"""
+
+
+@needs_bmv2
+def test_switches_end_when_their_parent_is_killed(tmp_path):
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": str(tmp_path)}
+    command = [sys.executable, "-c", ORPHAN, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as parent:
+        children = [os.pidfd_open(int(pid)) for pid in parent.stdout.readline().split()]
+        parent.kill()
+    assert [select.select([child], [], [], PATIENCE)[0] for child in children] == [[children[0]], [children[1]]]
+    for child in children:
+        os.close(child)

@@ -32,16 +32,20 @@ class SwitchProcess:
         status = self.child.poll()
         if status is not None:
             cause = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
-            ending = self._log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
-            raise Failure("\n  ".join([f"{self.name} died ({cause}); its log is {self._log}", *ending]))
+            raise self._failure(f"died ({cause})")
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not ready():
             self.check()
             if time.monotonic() > deadline:
-                raise Failure(f"{self.name} did not start in {PATIENCE_SECONDS} s; its log is {self._log}")
+                raise self._failure(f"did not start in {PATIENCE_SECONDS} s")
             time.sleep(0.005)
+
+    def _failure(self, what: str) -> Failure:
+        """With the log's text, since the file goes with the lab."""
+        ending = self._log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
+        return Failure("\n  ".join([f"{self.name} {what}; its log {'ends:' if ending else 'is empty'}", *ending]))
 
 
 def stop_all(processes: Sequence[SwitchProcess]) -> None:
