@@ -24,8 +24,12 @@ def load_topology(topo: str, sizes: Mapping[str, str] | None = None) -> Topology
             from seglab.topology.graphml import read_graphml
 
             topology = read_graphml(path, **_arguments(read_graphml, sizes or {}))
+        case ".json":
+            from seglab.topology.p4app import read_p4app
+
+            topology = read_p4app(path, **_arguments(read_p4app, sizes or {}))
         case _:
-            raise BadInput(f"topo: {path} is neither a Python script (.py) nor GraphML (.graphml)")
+            raise BadInput(f"topo: {path} is neither a Python script (.py), GraphML (.graphml) nor a p4app.json")
     topology.name = path.stem
     topology.check()
     return topology

@@ -1,0 +1,1 @@
+"""A model's entries and test traffic, for other tools."""
