@@ -35,7 +35,6 @@ def main(options: Options) -> None:
     seal.enter()
     sys.path.insert(0, str(paths.TRACE.parent))  # the recorder lives beside the trace that it made
     from recorder.recording import record
-
     from seglab.traces.tables import write_flows
 
     os.chdir(seal.scratch())

@@ -80,7 +80,7 @@ def _install_cpu_torch(folder: Path, requirement: str) -> None:
     """PyPI's PyTorch for x86-64 brings gigabytes of CUDA, which only a machine with an NVIDIA driver can use."""
     if NVIDIA_DRIVER.exists() or platform.machine() != "x86_64" or any(folder.glob("lib/*/*/torch-*.dist-info")):
         return
-    listing = [environment.python(folder), "-I", "-m", "pip", "index", "versions", "torch"]
+    listing = [str(environment.python(folder)), "-I", "-m", "pip", "index", "versions", "torch"]
     if offered := re.search(r"[\d.]+\+cpu\b", subprocess.run(listing, capture_output=True, text=True).stdout):
         _install(folder, f"torch=={offered[0]}")
     else:
