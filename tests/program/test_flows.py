@@ -139,3 +139,10 @@ def test_a_leaf_overrules_the_segments_for_as_long_as_it_holds(kind):
         assert set(classes(switch.flow(*[300] * 35, server=53))) == {CALL}
         assert classes(switch.flow(300, 300, 300)) == [WEB, WEB, BULK]
         assert classes(switch.flow(100, port=5001)) == [CALL]
+
+
+def test_a_range_that_ends_on_a_whole_byte_is_no_wildcard(kind):
+    low, high, *verdict = box([100], CALL, 1)
+    high[0] = 0xFF
+    with bench(kind, model_of([(low, high, *verdict)])) as switch:
+        assert classes(switch.flow(50, 50, 50, 100) + switch.flow(100, port=5001)) == [WEB] * 4 + [CALL]

@@ -23,6 +23,13 @@ class Codec:
             name: {field.name: (field.id, field.match_type, (1 << field.bitwidth) - 1) for field in table.match_fields}
             for name, table in self.tables.items()
         }
+        self.keys = {
+            name: {
+                one.name: (p4i.MatchField.MatchType.Name(one.match_type).lower(), one.bitwidth)
+                for one in table.match_fields
+            }
+            for name, table in self.tables.items()
+        }
         self._params = {name: {one.name: one.id for one in action.params} for name, action in self._actions.items()}
         self._ranked = {
             name for name, own in self._fields.items() if any(one[1] in (_TERNARY, _RANGE) for one in own.values())
@@ -91,7 +98,8 @@ def _encode_match(message: Any, field_id: int, kind: int, every: int, match: Mat
         ternary.value, ternary.mask = _bytes(match.value), _bytes(match.mask)
     elif isinstance(match, Range) and (match.low > 0 or match.high < every):
         bounds = message.match.add(field_id=field_id).range
-        bounds.low, bounds.high = _bytes(match.low), _bytes(match.high)
+        # At full width, or BMv2 takes 0..255 for a range that matches anything.
+        bounds.low, bounds.high = match.low.to_bytes(len(_bytes(every)), "big"), _bytes(match.high)
 
 
 def _decode_match(match: Any, width: int) -> Match:

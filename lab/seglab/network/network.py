@@ -38,7 +38,7 @@ class Network:
         with ThreadPoolExecutor(THREADS) as pool:
             self._add_nodes(pool)
             delayed = self._add_links(shaped)
-            self.queues.install()  # before the links are up, when each change would wait for the kernel
+            batch("tc", self.queues.commands())  # before the links are up, when each change would wait for the kernel
             own = [self.interface(link) for link in switch_ends] + [end for *ends, _ in delayed for end in ends]
             disable_offloads(own)
             batch("ip", [f"link set {name} up" for name in own])

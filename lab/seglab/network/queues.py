@@ -18,15 +18,16 @@ _CONTROL, _FIRST_SERVICE, _CUT = 9, 10, 99
 class Queues:
     """`rates` holds the Mbit/s of each shaped interface."""
 
-    def __init__(self, rates: Mapping[str, float], treatments: Mapping[str, Treatment]) -> None:
+    def __init__(self, rates: Mapping[str, float], treatments: Mapping[str, Treatment], by_class: bool = True) -> None:
         self._rates = rates
         self._treatments = treatments
-        self._by_class = True
+        self._by_class = by_class
         self._cut: set[str] = set()
         self._dropped: Counter[str] = Counter()  # by qdiscs that have been replaced since
 
-    def install(self) -> None:
-        batch("tc", [command for name in self._rates for command in self._tree(name)])
+    def commands(self) -> list[str]:
+        """What sets the queues up, for `tc -batch`."""
+        return [command for name in self._rates for command in self._tree(name)]
 
     def serve(self, by_class: bool) -> None:
         """Give each service its own queue, or let all share one. The port's buffer is the same."""

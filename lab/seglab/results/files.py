@@ -32,16 +32,16 @@ def flow_rows(outcome: Outcome) -> pa.Table:
     return pa.table(
         {
             "flow": to_arrow(scored.rows),
-            "label": _named(scored.labels, scored.classes),
-            "policy": _named(verdicts["policy"], SERVICES),
-            "predicted": _named(verdicts["predicted"], scored.model.classes),
-            "service": _named(verdicts["service"], SERVICES),
-            "decided_by": _named(verdicts["decided_by"], DECIDERS),
+            "label": named(scored.labels, scored.classes),
+            "policy": named(verdicts["policy"], SERVICES),
+            "predicted": named(verdicts["predicted"], scored.model.classes),
+            "service": named(verdicts["service"], SERVICES),
+            "decided_by": named(verdicts["decided_by"], DECIDERS),
             "decided_at": to_arrow(verdicts["decided_at"], verdicts["decided_at"] > 0),
             "collided": to_arrow(verdicts["collided"]),
         }
     )
 
 
-def _named(indices: NDArray[np.integer], names: Sequence[str]) -> pa.Array:
+def named(indices: NDArray[np.integer], names: Sequence[str]) -> pa.Array:
     return texts(names).take(to_arrow(indices, (indices >= 0) & (indices < len(names))))

@@ -1,6 +1,7 @@
 """The figures of result.json."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from seglab.results.outcome import Outcome
 
 FORMAT = 1
-OVERLOADED = 0.01  # of the packets, lost outside the queues
+NOTABLE_LOSS = 0.01
 PERCENTILES = {"p50": 50, "p95": 95, "p99": 99}
 
 
@@ -26,7 +27,7 @@ def summarise(outcome: "Outcome") -> dict[str, Any]:
     has_labels = bool(labelled.any())
     groups = scored.true_services if has_labels else verdicts["service"]
     load, seconds = recording.load, recording.seconds
-    summary = {
+    summary: dict[str, Any] = {
         "format": FORMAT,
         "switch": outcome.switch,
         "method": scored.model.method,
@@ -39,6 +40,7 @@ def summarise(outcome: "Outcome") -> dict[str, Any]:
         "decided_by": {name: int((verdicts["decided_by"] == at).sum()) for at, name in enumerate(DECIDERS)},
         "collided": int(verdicts["collided"].sum()),
         "packets": _packets(recording, outcome.drops),
+        "notes": scored.notes,
         "seconds": {"startup": outcome.startup_seconds, "replay": seconds},
         "services_grouped_by": "label" if has_labels else "verdict",
         "services": {name: service_figures(recording, groups == at, at) for at, name in enumerate(SERVICES)},
@@ -52,10 +54,10 @@ def summarise(outcome: "Outcome") -> dict[str, Any]:
             },
         },
     }
-    summary["notes"] = [*scored.notes, *_overload(outcome, summary)]
     if outcome.topology is None:
         return summary
     return summary | {
+        "notes": [*scored.notes, *_cautions(outcome.switch, summary["packets"])],
         "topology": outcome.topology.name,
         "routing": outcome.routing,
         "reordered": int(verdicts["reordered"].sum()),
@@ -109,19 +111,20 @@ def _packets(recording: Recording, counted: Counter[str]) -> dict[str, Any]:
     return {"sent": sent, "delivered": delivered, "dropped": dict(+dropped)}
 
 
-def _overload(outcome: "Outcome", summary: dict[str, Any]) -> list[str]:
-    """BMv2 loses what it cannot keep up with in the kernel, where nothing counts it."""
-    dropped = summary["packets"]["dropped"]
-    if (
-        outcome.topology is None
-        or dropped.get("timeout", 0) + dropped.get("ring_full", 0) <= OVERLOADED * summary["packets"]["sent"]
-    ):
-        return []
-    quicker = "switch=builtin, " if outcome.switch == "bmv2" else ""
-    return [
-        f"The switches could not keep up, so times and losses are this machine's. "
-        f"Try {quicker}a lower topo.mbps or a longer duration."
-    ]
+def _cautions(switch: str, packets: dict[str, Any]) -> Iterator[str]:
+    shares = Counter({cause: count / packets["sent"] for cause, count in packets["dropped"].items()})
+    # BMv2 loses what it cannot keep up with in the kernel, where nothing counts it.
+    if shares["timeout"] + shares["ring_full"] > NOTABLE_LOSS:
+        quicker = "switch=builtin, " if switch == "bmv2" else ""
+        yield (
+            "The switches could not keep up, so times and losses are this machine's. "
+            f"Try {quicker}a lower topo.mbps or a longer duration."
+        )
+    if shares["queue"] > NOTABLE_LOSS:
+        yield (
+            f"Full queues dropped {shares['queue']:.0%} of the packets, and a missing packet changes a flow's window. "
+            "load=0 gives the classifier's own accuracy."
+        )
 
 
 def _percentiles(values: Any) -> dict[str, float | None]:

@@ -16,7 +16,7 @@ from seglab.model import store
 from seglab.model.parts import Model
 from seglab.model.services import Services, read_services
 from seglab.results.outcome import Scored
-from seglab.session.settings import SwitchSettings
+from seglab.session.settings import ProgramSettings
 from seglab.traces.read import read_flows
 from seglab.traces.reading import Reading
 from seglab.traces.split import TEST, count_duplicates, split_rows
@@ -25,7 +25,7 @@ from seglab.traces.table import FlowTable
 
 
 def scored_flows(
-    trace: Path, model: Model | None, settings: SwitchSettings, reading: Reading, training: Settings | None = None
+    trace: Path, model: Model | None, settings: ProgramSettings, reading: Reading, training: Settings | None = None
 ) -> Scored:
     """With a `model`, every flow. Without one, the test flows, and a model trained on the others."""
     services, summary = read_services(settings.services), Summary()
@@ -48,7 +48,7 @@ def scored_flows(
     return Scored(flows=flows, rows=rows, model=model, services=services, notes=notes)
 
 
-def adjusted(model: Model, services: Services, settings: SwitchSettings) -> tuple[Model, Services]:
+def adjusted(model: Model, services: Services, settings: ProgramSettings) -> tuple[Model, Services]:
     """A model keeps the services that it was trained with, unless `services=` says otherwise."""
     model = replace(model, timer_ms=settings.timer or model.timer_ms)
     if settings.services is not None:

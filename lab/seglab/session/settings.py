@@ -10,16 +10,20 @@ from seglab.limits import MAX_TIMER_MS, PIN_IDLE_SECONDS
 
 
 @dataclass(frozen=True, kw_only=True)
-class SwitchSettings:
-    switch: Literal["auto", "bmv2", "builtin"] = key(
-        "auto", "which switch runs the P4; auto is BMv2 for a live lab where it is installed, and else the built-in one"
-    )
-    bmv2: Path | None = key(None, "where BMv2 is installed; sudo drops PATH", exists=True)
+class ProgramSettings:
     p4: Path | None = key(None, "a changed copy of the p4 folder, or its top file", exists=True)
     services: Path | None = key(None, "a YAML file: each class's service, and each service's treatment", exists=True)
     timer: int | None = key(
         None, "ms of silence after which a slot may be taken; else the model's", low=1, high=MAX_TIMER_MS
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwitchSettings(ProgramSettings):
+    switch: Literal["auto", "bmv2", "builtin"] = key(
+        "auto", "which switch runs the P4; auto is BMv2 for a live lab where it is installed, and else the built-in one"
+    )
+    bmv2: Path | None = key(None, "where BMv2 is installed; sudo drops PATH", exists=True)
 
 
 @dataclass(frozen=True, kw_only=True)
