@@ -93,7 +93,7 @@ class TestThePage:
     def test_routing(self, page):
         page.click("#routing [value=ecmp]")
         page.until(lambda: page.text("#now") == "Class-blind routing" and self.latency(page, "sensitive") > 40)
-        page.until(lambda: re.fullmatch(r"[3-6]\d of 60, in one queue for all", page.text(".waiting")))
+        page.until(lambda: re.fullmatch(r"[3-6]\d of 60, shared by all", page.text(".waiting")))
         page.click("#routing [value=class]")
         page.until(lambda: self.latency(page, "sensitive") < 15 < self.latency(page, "tolerant"))
         assert page.text("#routing [aria-pressed=true]") == "Class-aware"
@@ -122,7 +122,7 @@ class TestThePage:
     def test_a_link_fails_stays_down_and_is_mended(self, lab, page):
         page.choose("#link", "leaf1-spine2")
         page.click("#toggle-link")
-        page.until(lambda: page.text("#down") == "✗ leaf1-spine2 down, rerouted")
+        page.until(lambda: page.text("#down") == "✗ link down, rerouted")
         replay = lab.state()["replay"]
         lab.wait_for(lambda state: state["replay"] > replay)
         page.until(lambda: sum(self.rates(page, "leaf2-spine2")) < 0.1 < sum(self.rates(page, "leaf2-spine1")))
@@ -149,7 +149,7 @@ class TestThePage:
         page.until(page.find("#close").is_displayed)
         page.click("#close")
         page.driver.execute_script(
-            "[...document.querySelectorAll('#verdicts .marked')].find((one) => one.textContent == arguments[0]).click()",
+            "[...document.querySelectorAll('#verdicts .marked')].find((to) => to.textContent == arguments[0]).click()",
             CALL,
         )
         page.until(lambda: f"Packet 2. A segment of {CALL} matches, with weight 5" in page.text(".words"))

@@ -23,13 +23,14 @@ def number_of(outcome):
     return outcome.summary["services"]["tolerant"]["latency_ms"]["p50"]
 
 
-def test_the_latest_whole_undisturbed_replay_of_each_routing_is_published():
+def test_the_latest_fair_pair_is_published():
     aware, blind = chosen(
         played(1, "ecmp"),
         played(2, "class"),
         played(3, "ecmp"),
         played(4, "class", disturbed=True),
         played(5, "ecmp", unsent=[19]),
+        played(6, "ecmp", load=2),
     )
     assert (aware.routing, number_of(aware), blind.routing, number_of(blind)) == ("class", 2, "ecmp", 3)
     assert aware.summary["notes"] == [

@@ -31,7 +31,7 @@ def test_a_contested_vote_is_told_packet_by_packet():
     assert story["said"] == [WEB, WEB, CALL, CALL, CALL, CALL, BULK, BULK]
     assert story["saidBy"][1:3] == ["policy", "segment"]
     assert (story["predicted"], story["service"], story["at"], story["differs"]) == ("bulk", "tolerant", 7, [])
-    assert story["leaf"] == {"if": ["the lower port is at least 100"], "label": WEB, "service": "moderate"}
+    assert story["leaf"] == {"if": ["the destination port is at least 100"], "label": WEB, "service": "moderate"}
     assert story["tuple"] == "UDP from 192.0.2.1 port 5000 to 198.51.100.7 port 443"
     assert plain(story["segments"][0]["cells"]) == ["any", "any", "+100", "-200"]
 
@@ -98,14 +98,14 @@ def test_a_run_shows_the_lengths_of_its_buckets():
 def test_a_leaf_in_words():
     cuts = ([address_number("10.0.0.5"), address_number("10.0.1.0")], [address_number("2001:db8::")], [53, 54], [1024])
     policy = Policy(cuts, ints([1, 1, 1, 0, 1], 5), ints([1, 1, 1, 0, 1], 5), ints([0]), ints([0]), ints([], 3))
-    assert leaf_words(policy, 0) == [
+    assert leaf_words(policy, 0, True) == [
         "the protocol is UDP",
-        "the lower port's address is 10.0.0.5 to 10.0.0.255",
-        "the higher port's address is at least 2001:db8::",
-        "the lower port is 53",
-        "the higher port is at most 1023",
+        "the source address is 10.0.0.5 to 10.0.0.255",
+        "the destination address is at least 2001:db8::",
+        "the source port is 53",
+        "the destination port is at most 1023",
     ]
-    assert leaf_words(replace(policy, low=ints([0] * 5, 5), high=ints([2, 1, 2, 1, 0], 5)), 0) == [
+    assert leaf_words(replace(policy, low=ints([0] * 5, 5), high=ints([2, 1, 2, 1, 0], 5)), 0, True) == [
         "the protocol is TCP"
     ]
-    assert leaf_words(replace(policy, low=ints([0] * 5, 5), high=ints([2, 1, 2, 1, 1], 5)), 0) == []
+    assert leaf_words(replace(policy, low=ints([0] * 5, 5), high=ints([2, 1, 2, 1, 1], 5)), 0, True) == []

@@ -17,6 +17,7 @@ EVENTS = [
     Event(0.1, "watched", {"flows": 2, "accuracy": 0.9, "threshold": 0.8}),
     Event(0.25, "link", {"link": "leaf1-spine1", "up": False}),
     Event(0.31, "rerouted", {"link": "leaf1-spine1", "up": False}),
+    Event(0.31, "rerouted", {"link": "leaf2-spine1", "up": False}),
     Event(0.5, "watched", {"flows": 4, "accuracy": 0.4, "threshold": 0.8}),
     Event(0.5, "fell", {"flows": 4, "accuracy": 0.4, "threshold": 0.8}),
     Event(0.7, "retrained", {"flows": 5, "accuracy": 0.45, "threshold": 0.8}),
@@ -100,7 +101,7 @@ def test_timeline(browser, show):
     show(*compared())
     assert [row[1:] for row in browser.rows("#events")] == [
         ["0.25 s", "The link leaf1-spine1 failed."],
-        ["0.31 s", "The controller's probes noticed, and it routed round leaf1-spine1."],
+        ["0.31 s", "Probes stopped crossing leaf1-spine1 and 1 other link, and the controller rerouted."],
         ["0.50 s", "Accuracy fell to 40.0%, below the threshold of 80.0%."],
         ["0.70 s", "The header tree was retrained after 5 flows, at 45.0%."],
         ["0.90 s", "Retraining brought no more, and stopped at 88.0%."],
@@ -112,7 +113,7 @@ def test_timeline(browser, show):
 def test_the_window_slides_and_the_vote_moves(browser, show):
     show(classified())
     assert browser.text("#explainer h3") == "Flow 0: the switch said bulk ✓ right"
-    assert "because the lower port is at least 100" in browser.text(".leaf")
+    assert "because the destination port is at least 100" in browser.text(".leaf")
     assert "Packet 7. A segment of bulk matches, with weight 9. It outweighs call (4)" in browser.text(".words")
     browser.click(".back")
     assert "No segment matches, so the flow keeps call" in browser.text(".words")

@@ -18,7 +18,7 @@ from seglab.views.layout import network_data
 from seglab.views.words import SWITCHES
 
 TICK_SECONDS = 0.5
-BUSY_SHARE = 0.05  # of the time, at most, goes on reading switches and queues; so a large network is read less often
+LINKS_A_SECOND = 50  # whose counters and queues are read; so a large network is read less often
 UNWATCHED_SECONDS = 3  # after the last request, they are not read at all
 HISTORY_SECONDS = 60
 LISTED_VERDICTS, VERDICTS_A_TICK = 12, 1
@@ -66,7 +66,7 @@ class Monitor:
         self._meters[number] = ReplayMeter(self._scored, replaying.live.recording(), replaying.timeout)
         for kept in (self._meters, self._retrained_ns):
             kept.pop(number - KEPT_REPLAYS, None)
-        self._tally[:], self._model = 0, self._lab.controller.desired.model
+        self._tally[:], self._next_tick, self._model = 0, 0, self._lab.controller.desired.model
         if not self._routings or self._routings[-1][1] != self._lab.routing:
             self._routings.append((self._seconds(), self._lab.routing))
         self._update(replay=number, progress=0, routings=list(self._routings))
@@ -83,7 +83,6 @@ class Monitor:
         self._cut, self._model = cut, lab.controller.desired.model
         self._update(
             asked=routing,
-            routing=lab.routing,
             load=load,
             cut=sorted(cut),
             avoided=[name for name in sorted(cut) if frozenset(name.split("-")) in lab.controller.desired.failed],
@@ -102,6 +101,9 @@ class Monitor:
         self._count_verdicts(number, now_ns)
         self._update(
             seconds=self._seconds(),
+            routing=self._lab.routing,
+            # No queue holds a packet that long.
+            overloaded=any((figures["p95"] or 0) > 1e3 * replaying.timeout for figures in services),
             progress=replaying.live.packets_done / len(replaying.plan.lengths),
             services=dict(zip(SERVICES, services, strict=True)),
             latency=list(self._latency),
@@ -110,7 +112,7 @@ class Monitor:
         )
         if now >= self._next_reading and now - self._asked < UNWATCHED_SECONDS:
             self._update(mbps=self._network.mbps(), queues=self._network.queues())
-            self._next_reading = now + (time.monotonic() - now) / BUSY_SHARE
+            self._next_reading = now + len(self._lab.topology.links) / LINKS_A_SECOND
 
     def _count_verdicts(self, number: int, now_ns: int) -> None:
         """All are counted, but only a few, drawn at random, are listed: people must be able to read and click them."""

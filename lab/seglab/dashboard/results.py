@@ -30,10 +30,14 @@ class Played:
 
 
 class Results:
-    """For each routing: the latest whole, undisturbed replay; else the latest whole one; else the longest part."""
+    """The latest pair that can fairly be compared.
+
+    Without one, for each routing: the latest whole, undisturbed replay; else a whole one; else the longest part.
+    """
 
     def __init__(self) -> None:
         self._best: dict[str | None, Played] = {}
+        self._fair_pair: dict[str | None, Played] = {}
         self._startup_seconds: float | None = None
 
     def add(self, played: Played) -> None:
@@ -42,15 +46,18 @@ class Results:
         rivals = (played, self._best.get(played.outcome.routing, played))
         if played.sent:
             self._best[played.outcome.routing] = max(rivals, key=lambda one: (one.sent, not one.disturbed))
+        conditions = {(one.load, one.cut) for one in self._best.values()}
+        if len(conditions) == 1 and sum(one.whole and not one.disturbed for one in self._best.values()) == 2:
+            self._fair_pair = self._best.copy()
 
     def outcomes(self) -> tuple[Outcome, Outcome | None]:
         """As `run_experiment` gives them."""
-        chosen = [self._best[routing] for routing in ROUTINGS if routing in self._best]
+        best = self._fair_pair or self._best
+        chosen = [best[routing] for routing in ROUTINGS if routing in best]
         if not chosen:
             raise Failure("the dashboard was finished before a packet was sent, so there are no results")
         notes = [_provenance(played) for played in chosen]
-        alike = len({(played.load, played.cut) for played in chosen}) == 1
-        if len(chosen) > 1 and not (alike and all(played.whole and not played.disturbed for played in chosen)):
+        if len(chosen) > 1 and not self._fair_pair:
             notes.append("The two replays did not run under like conditions, so compare them with care.")
         first, *other = (
             replace(outcome, scored=replace(outcome.scored, notes=[*outcome.scored.notes, *notes]))

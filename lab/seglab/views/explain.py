@@ -90,14 +90,19 @@ def explain(scored: Scored, recording: Recording, rows: Rows, retrained_ns: floa
             "queued": stamps["service"].tolist(),
             "saidBy": [_named(DECIDERS, decider) for decider in stamps["decided_by"]],
             "differs": np.flatnonzero(comparable & (stamps["predicted"] != expected)).tolist(),
-            "leaf": None if retrained else _leaf_data(model, leaf),
+            "leaf": None if retrained else _leaf_data(model, leaf, headers, at),
         }
     return flows
 
 
-def _leaf_data(model: Model, leaf: int) -> dict[str, Any]:
+def _leaf_data(model: Model, leaf: int, headers: Headers, at: int) -> dict[str, Any]:
     policy = model.policy
-    return {"if": leaf_words(policy, leaf), "label": int(policy.label[leaf]), "service": SERVICES[policy.service[leaf]]}
+    source_is_lower = (headers.src_port[at], headers.src[at]) <= (headers.dst_port[at], headers.dst[at])
+    return {
+        "if": leaf_words(policy, leaf, source_is_lower),
+        "label": int(policy.label[leaf]),
+        "service": SERVICES[policy.service[leaf]],
+    }
 
 
 def _headers_of(headers: Headers, rows: Rows) -> Headers:

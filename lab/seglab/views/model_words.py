@@ -10,7 +10,6 @@ from seglab.model.parts import Model, Policy
 
 ANY, NO_PACKET = "any", "no packet"
 MINUS = "\N{MINUS SIGN}"
-FIELDS = ("the lower port's address", "the higher port's address", "the lower port", "the higher port")
 
 
 def segment_data(model: Model, entry: int) -> dict[str, Any]:
@@ -54,11 +53,13 @@ def _signed(length: int) -> str:
     return f"{length:+}".replace("-", MINUS)
 
 
-def leaf_words(policy: Policy, leaf: int) -> list[str]:
-    """The conditions that lead to a leaf. There are none where the tree is one leaf."""
+def leaf_words(policy: Policy, leaf: int, source_is_lower: bool) -> list[str]:
+    """The conditions that lead a flow to its leaf. The tree itself knows only the lower endpoint and the higher."""
+    ends = ("source", "destination") if source_is_lower else ("destination", "source")
+    fields = [f"the {end} {part}" for part in ("address", "port") for end in ends]
     low, high = policy.low[leaf].tolist(), policy.high[leaf].tolist()
     conditions = [f"the protocol is {('TCP', 'UDP')[low[-1]]}"] if low[-1] >= min(high[-1], 1) else []
-    for field, (name, cuts) in enumerate(zip(FIELDS, policy.cuts, strict=True)):
+    for field, (name, cuts) in enumerate(zip(fields, policy.cuts, strict=True)):
         least = cuts[low[field] - 1] if low[field] else None
         most = cuts[high[field]] - 1 if high[field] < len(cuts) else None
         spell = address_words if name.endswith("address") else str

@@ -21,9 +21,11 @@ function networkPanel(setup, onLink) {
     const mbps = state.mbps ?? setup.network.links.map(() => SERVICES.map(() => 0));
     network.show(mbps, { top: Math.max(fastest, ...mbps.flat()), only, cut: state.cut });
     byId("now").textContent = `${ROUTINGS[state.routing]} routing`;
-    byId("status").textContent = `${setup.title}, replay ${state.replay}: ${Math.floor(100 * state.progress)}%`;
+    Object.assign(byId("status"), { textContent: setup.title, hidden: state.cut.length > 0 });
+    byId("replay").textContent = `Replay ${state.replay}: ${Math.floor(100 * state.progress)}%`;
     const routedRound = state.cut.length === state.avoided.length ? ", rerouted" : "";
-    byId("down").textContent = state.cut.length ? `✗ ${state.cut.length > 1 ? `${state.cut.length} links` : state.cut} down${routedRound}` : "";
+    const links = state.cut.length > 1 ? `${state.cut.length} links` : "link";
+    Object.assign(byId("down"), { textContent: `✗ ${links} down${routedRound}`, hidden: !state.cut.length });
   };
 }
 
@@ -34,7 +36,7 @@ function queueCell(setup, state, at) {
   if (!setup.buffer) return html("td", { rowspan: shared ? SERVICES.length : 1 }, html("p", { class: "waiting soft" }, "unshaped"));
   return html("td", { rowspan: shared ? SERVICES.length : 1, style: shared ? "border:0" : null },
     html("div", { class: `queue ${shared ? "" : SERVICES[at]}` }, html("span", { style: `width:${Math.min(100, (100 * frames) / room)}%` })),
-    html("p", { class: "waiting" }, `${frames} of ${room}`, shared && ", in one queue for all"));
+    html("p", { class: "waiting" }, `${frames} of ${room}`, shared && ", shared by all"));
 }
 
 // Towards a replay's end a service may have no packets left. Its last latency then stays, greyed.
@@ -50,7 +52,7 @@ function servicesPanel(setup) {
         html("td", {}, marked(service)),
         html("td", { class: `figure p95 ${p95 == null ? "stale" : ""}` }, html("b", {}, latest[service] == null ? "–" : brief(latest[service])), " ms"),
         html("td", { class: "figure" }, loss == null ? "–" : percent(loss)),
-        html("td", { class: "figure" }, mbps.toFixed(1)),
+        html("td", { class: "figure" }, mbps ? mbps.toFixed(1) : "idle"),
         queueCell(setup, state, at));
     });
     const headings = head.map(([name, width], at) => html("th", { class: at ? "figure" : null, style: `width:${width}%` }, name));
@@ -60,7 +62,8 @@ function servicesPanel(setup) {
 
 function historyPanel(setup) {
   return (state, only) => {
-    const to = Math.max(state.seconds, setup.historySeconds), from = to - setup.historySeconds;
+    byId("overloaded").hidden = !state.overloaded;
+    const to = Math.max(state.seconds, setup.historySeconds / 3), from = Math.max(0, to - setup.historySeconds);
     const bands = state.routings.map(([seconds, routing], at) => ({
       from: seconds, to: state.routings[at + 1]?.[0] ?? Math.max(seconds, state.seconds), shaded: routing === "ecmp", name: ROUTINGS[routing].replace("Class-", ""),
     })).filter((band) => band.to > from);

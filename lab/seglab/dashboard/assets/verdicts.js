@@ -16,7 +16,7 @@ function verdictsPanel(setup) {
     const wrong = isWrong(flow), how = flow.collided ? "collided" : SHORT_DECIDERS[flow.by];
     return html("button", { value: flow.path, onclick: () => open(flow.path).catch(complain) },
       html("b", { class: wrong ? "wrong" : null }, flow.label == null ? "" : wrong ? "✗" : "✓"),
-      html("span", {}, marked(flow.service, flow.predicted ?? "all lost"), wrong && html("span", { class: "wrong" }, ` is ${flow.label}`)),
+      html("span", {}, marked(flow.service, flow.predicted ?? "all lost"), wrong && html("span", { class: "wrong" }, ` but truly ${flow.label}`)),
       html("span", { class: "soft" }, how && `${how}, packet ${flow.at}`));
   }
 

@@ -8,13 +8,13 @@ const EVENT_WORDS = {
   settled: () => "settled",
 };
 
-// Whole powers of ten, since queues change a latency a hundredfold.
+// Logarithmic, since queues change a latency a hundredfold.
 function latencyAxis(rows) {
   const values = rows.flatMap((row) => row.slice(1)).filter((value) => value > 0);
   const low = Math.floor(Math.log10(Math.max(0.01, Math.min(1, ...values))));
-  const high = Math.ceil(Math.log10(Math.max(100, ...values)));
+  const high = Math.log10(Math.max(100, ...values));
   return {
-    ticks: Array.from({ length: high - low + 1 }, (_, at) => [10 ** (low + at), `${+(10 ** (low + at)).toFixed(2)} ms`]),
+    ticks: Array.from({ length: Math.floor(high) - low + 1 }, (_, at) => [10 ** (low + at), `${+(10 ** (low + at)).toFixed(2)} ms`]),
     share: (value) => Math.max(0, (Math.log10(value) - low) / (high - low)),
     lines: SERVICES.map((service) => ({ service, name: service })),
   };
@@ -35,7 +35,7 @@ function timeTicks(from, to) {
 
 // Each row is a time, then a value or null for each of the axis's lines. `bands` name stretches of time.
 function drawChart(rows, axis, { width, height, font, from = 0, to, events = [], bands = [], only = null }) {
-  const left = 4.8 * font, right = width - 6.2 * font, top = 1.7 * font, bottom = height - 1.6 * font;
+  const left = 4.8 * font, right = width - 6.8 * font, top = 1.7 * font, bottom = height - 1.6 * font;
   const x = (seconds) => left + (Math.max(seconds - from, 0) / (to - from)) * (right - left);
   const y = (value) => bottom - axis.share(value) * (bottom - top);
   const lines = axis.lines.map((line, at) => ({ ...line, points: rows.filter((row) => row[at + 1] != null), at }))
@@ -44,7 +44,7 @@ function drawChart(rows, axis, { width, height, font, from = 0, to, events = [],
   const curves = [...lines].reverse().map(({ service, dashes, at }) => {
     const d = rows.map((row, index) => (row[at + 1] == null ? "" :
       `${rows[index - 1]?.[at + 1] == null ? `M${x(row[0]) - 1} ${y(row[at + 1])}` : ""}L${x(row[0])} ${y(row[at + 1])}`)).join("");
-    return service ? setStrand(svg("path", { d }), service, font * (service === "sensitive" ? 0.36 : 0.22))
+    return service ? setStrand(svg("path", { d }), service, font * (service === "sensitive" ? 0.33 : 0.2))
       : svg("path", { d, class: "strand", "stroke-width": font * (dashes ? 0.1 : 0.2), "stroke-dasharray": dashes });
   });
 
@@ -53,8 +53,8 @@ function drawChart(rows, axis, { width, height, font, from = 0, to, events = [],
   const names = lines.map((line) => ({ ...line, y: y(line.points.at(-1)[line.at + 1]) })).sort((a, b) => b.y - a.y)
     .map((line, at) => {
       floor = Math.min(Math.max(line.y, top + 1.15 * font * (lines.length - 1 - at)), floor - 1.15 * font);
-      const key = line.service && setStrand(svg("line", { x1: right + 0.4 * font, x2: right + 1.1 * font, y1: floor, y2: floor }), line.service, 0.36 * font);
-      return [key, svg("text", { x: right + (key ? 1.35 : 0.4) * font, y: floor + 0.33 * font }, line.name)];
+      const key = line.service && svg("text", { class: `filled ${line.service}`, x: right + 0.5 * font, y: floor + 0.3 * font }, SHAPES[line.service]);
+      return [key, svg("text", { x: right + (key ? 1.6 : 0.4) * font, y: floor + 0.33 * font }, line.name)];
     });
 
   let free = 0;

@@ -1,6 +1,7 @@
 // Makes elements. Strings only ever become text nodes, so a label cannot turn into markup.
 
 const SERVICES = ["sensitive", "moderate", "tolerant"];
+const SHAPES = { sensitive: "●", moderate: "▲", tolerant: "■" };
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 

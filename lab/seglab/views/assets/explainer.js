@@ -15,15 +15,14 @@ function verdictHeading(flow) {
 function verdictWords(flow) {
   const facts = [flow.tuple, `${flow.count} packet${flow.count > 1 ? "s" : ""}`].filter(Boolean).join(", ");
   if (flow.predicted == null) return `${facts}.`;
-  return `${facts}. The verdict stood from packet ${flow.at}, and ${DECIDERS[flow.by]} had the last word. ` +
-    `The flow ended in the ${flow.service} service.`;
+  return `${facts}. Decided by ${DECIDERS[flow.by]}, at packet ${flow.at}.`;
 }
 
 function leafWords({ leaf }, model) {
   if (!leaf) return "The header tree was being retrained online, so the leaf that this flow met is not known.";
   const verdict = [marked(leaf.service, html("b", {}, model.classes[leaf.label])), model.classes[leaf.label] === leaf.service ? "" : ` (${leaf.service})`];
-  return leaf.if.length ? [html("b", {}, "Header tree: "), "it guesses ", verdict, `, because ${new Intl.ListFormat("en-GB").format(leaf.if)}.`]
-    : [html("b", {}, "Header tree: "), "it has one leaf, and guesses ", verdict, " for every flow."];
+  return leaf.if.length ? [html("b", {}, "The header tree "), "guesses ", verdict, `, because ${new Intl.ListFormat("en-GB").format(leaf.if)}.`]
+    : [html("b", {}, "The header tree "), "has one leaf, and guesses ", verdict, " for every flow."];
 }
 
 function differenceWords(flow, model) {
@@ -76,13 +75,13 @@ function explainer(flow, model, { playing = false } = {}) {
   const play = html("button", { class: "play", onclick: () => (timer ? pause() : start(current === last ? 0 : current + 1)) }, "Play");
   const difference = differenceWords(flow, model);
   const element = html("div", { class: "explainer" },
-    verdictHeading(flow), html("p", { class: "soft" }, verdictWords(flow)), html("p", { class: "leaf" }, leafWords(flow, model)),
-    difference && html("p", { class: "differs" }, difference),
+    verdictHeading(flow), html("p", { class: "soft" }, verdictWords(flow)),
     drawing.element,
     html("div", { class: "player" }, play,
       html("button", { class: "back", "aria-label": "Previous packet", onclick: () => goTo(current - 1) }, "‹"),
-      html("button", { class: "on", "aria-label": "Next packet", onclick: () => goTo(current + 1) }, "›"), slider),
-    step);
+      html("button", { class: "on", "aria-label": "Next packet", onclick: () => goTo(current + 1) }, "›"), slider,
+      html("span", { class: "key soft" }, model.method === "paper" ? "+ decides, · comes too late, B backup tree" : "+ for, − against, ⇄ takes over, B backup tree")),
+    step, difference && html("p", { class: "differs" }, difference), html("p", { class: "leaf" }, leafWords(flow, model)));
 
   function show(at) {
     current = Math.max(0, Math.min(at, last));
@@ -94,10 +93,12 @@ function explainer(flow, model, { playing = false } = {}) {
     clearInterval(timer);
     timer = null;
     play.textContent = "Play";
+    element.classList.remove("playing");
   }
   function start(at) {
     show(at);
     play.textContent = "Pause";
+    element.classList.add("playing");
     timer = setInterval(() => (current < last && element.isConnected ? show(current + 1) : pause()), STEP_MS);
   }
   function goTo(at) {

@@ -1,6 +1,6 @@
 // One flow, packet by packet: its lengths under the window, the matches, the vote, and what the switch said.
 
-const FLOW = { width: 1000, height: 372, left: 112, font: 15, axis: 100, reach: 68, matches: 212, vote: 312, said: 320 };
+const FLOW = { width: 1000, height: 340, left: 112, font: 15, axis: 80, reach: 56, matches: 178, vote: 278, said: 286 };
 const WINDOW = 4, LONGEST = 1500;
 
 // Stretches of equal keys, as [first, count].
@@ -23,7 +23,7 @@ function matchEffect(flow, model, at) {
 function drawFlow(flow, model, onPacket) {
   const { width, height, left, font, axis, reach, matches, vote, said } = FLOW;
   const count = flow.lengths.length, pitch = (width - left - 2) / Math.max(count, 12);
-  const x = (at) => left + at * pitch, middle = (at) => x(at + 0.5), figures = Math.min(14, 0.37 * pitch);
+  const x = (at) => left + at * pitch, middle = (at) => x(at + 0.5), figures = Math.min(14, 0.355 * pitch);
   const heading = (y, words, kind) => svg("text", { x: 0, y, class: kind ?? "", "font-weight": kind ? null : 700 }, words);
 
   const packets = flow.lengths.map((length, at) => {
@@ -62,11 +62,12 @@ function drawFlow(flow, model, onPacket) {
   const stamps = flow.said.map((label, at) => (last = label < 0 ? last : `${label} ${flow.queued[at]}`));
   const verdicts = stretches(stamps).filter(([first]) => stamps[first]).map(([first, size]) => {
     const name = model.classes[flow.said[first]] ?? "", service = SERVICES[flow.queued[first]];
-    const both = `${name} (${service})`, room = size * pitch - 10;
+    const both = `${name} (${service})`, room = size * pitch - 26;
+    const words = name !== service && fitted(both, room, font) === both ? both : fitted(name, room, font);
     return svg("g", { class: `said ${service}` },
       svg("title", {}, both),
       svg("rect", { class: "filled", x: x(first) + 1, width: size * pitch - 2, y: said, height: 30, rx: 4 }),
-      svg("text", { class: "on-filled", x: x(first) + 7, y: said + 20 }, name !== service && fitted(both, room, font) === both ? both : fitted(name, room, font)));
+      svg("text", { class: "on-filled", x: x(first) + 7, y: said + 20 }, `${SHAPES[service]} ${words}`));
   });
 
   const frame = svg("rect", { class: "window", x: left, y: axis - reach - 22, width: WINDOW * pitch, height: 2 * reach + 44, rx: 8 });

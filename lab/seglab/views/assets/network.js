@@ -52,7 +52,7 @@ function drawLink(link, from, to, onLink) {
 
 // `network` is what views/layout.py gives. `show` takes each link's Mbit/s for each service.
 function drawNetwork(network, { width, height, font, onLink }) {
-  const xs = network.nodes.map((node) => node.x), side = Math.min(...xs) < 0.02 && network.nodes.length < 100 ? 2.6 * font : font / 2;
+  const side = network.nodes.some((node) => node.x === 0) ? 2.6 * font : font / 2; // tiers bring their own margin
   const nodes = network.nodes.map((node) => (
     { ...node, x: side + node.x * (width - 2 * side), y: font + node.y * (height - 2 * font) }));
   const named = new Map(nodes.map((node) => [node.name, node]));
@@ -73,8 +73,9 @@ function drawNetwork(network, { width, height, font, onLink }) {
 
   function show(mbps, { top, only = null, cut = [] }) {
     links.forEach(({ link, group, strands, title, flipped }, at) => {
+      const isCut = cut.includes(linkName(link));
       const widths = mbps[at].map((rate, service) =>
-        rate <= LEAST_SHARE * top || (only && only !== SERVICES[service]) ? 0 : widest * (0.2 + 0.8 * Math.sqrt(rate / top)));
+        isCut || rate <= LEAST_SHARE * top || (only && only !== SERVICES[service]) ? 0 : widest * (0.2 + 0.8 * Math.sqrt(rate / top)));
       const gap = widest / 10;
       let edge = -widths.reduce((sum, one) => sum + (one && one + gap), -gap) / 2;
       strands.forEach((line, service) => {
@@ -82,7 +83,7 @@ function drawNetwork(network, { width, height, font, onLink }) {
         furnish(setStrand(line, SERVICES[service], widths[service]), { y1: y, y2: y }, []);
         edge += widths[service] && widths[service] + gap;
       });
-      group.classList.toggle("cut", cut.includes(linkName(link)));
+      group.classList.toggle("cut", isCut);
       const rates = SERVICES.map((service, index) => `${service}: ${brief(mbps[at][index])} Mbit/s`);
       title.textContent = [`${linkName(link)} ${linkFacts(link)}`, ...rates].join("\n");
     });

@@ -1,21 +1,23 @@
 """Latency as the replay went on, and what happened on the way: failed links, and online retraining."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
+from numpy.typing import NDArray
 
 from seglab.limits import SERVICES
 from seglab.results.outcome import Event, Outcome
 from seglab.views import page
 from seglab.views.page import paragraph, tag
-from seglab.views.words import ROUTINGS
+from seglab.views.words import ROUTINGS, counted
 
 STEPS = 40
 FEWEST_PACKETS = 10  # for a percentile; stragglers would draw spikes
 SAMPLED_PACKETS = 200_000
-LISTED_EVENTS, DRAWN_CHECKS = 40, 400
+LISTED_EVENTS, DRAWN_CHECKS = 30, 400
 
 
 def section(replays: Sequence[Outcome]) -> Markup:
@@ -36,7 +38,7 @@ def section(replays: Sequence[Outcome]) -> Markup:
     rows = []
     for outcome in replays:
         events, routing = _notable(outcome), ROUTINGS[str(outcome.routing)]
-        rows += [[routing, f"{event.seconds:.2f} s", event_words(event)] for event in events[:LISTED_EVENTS]]
+        rows += [[routing, f"{event.seconds:.2f} s", _event_words(event)] for event in events[:LISTED_EVENTS]]
         if len(events) > LISTED_EVENTS:
             rows.append([routing, "", f"And {len(events) - LISTED_EVENTS:,} more, in result.json."])
     if rows:
@@ -44,13 +46,15 @@ def section(replays: Sequence[Outcome]) -> Markup:
     return page.section("Timeline", *parts)
 
 
-def event_words(event: Event) -> str:
+def _event_words(event: Event) -> str:
     detail = event.detail
     match event.kind:
         case "link":
             return f"The link {detail['link']} {'came back' if detail['up'] else 'failed'}."
+        case "rerouted" if detail["up"]:
+            return f"Probes crossed {detail['link']} again, and the controller put its routes back."
         case "rerouted":
-            return f"The controller's probes noticed, and it routed {'over' if detail['up'] else 'round'} {detail['link']}."
+            return f"Probes stopped crossing {detail['link']}, and the controller rerouted."
         case "fell":
             return f"Accuracy fell to {detail['accuracy']:.1%}, below the threshold of {detail['threshold']:.1%}."
         case "retrained":
@@ -83,7 +87,16 @@ def _timeline(outcome: Outcome) -> dict[str, Any]:
 
 
 def _notable(outcome: Outcome) -> list[Event]:
-    return [event for event in outcome.events if event.kind != "watched"]
+    """Links that were rerouted together make one event."""
+
+    def moment(event: Event) -> object:
+        return (round(event.seconds, 2), event.detail["up"]) if event.kind == "rerouted" else id(event)
+
+    events = []
+    for _, (first, *others) in groupby((event for event in outcome.events if event.kind != "watched"), moment):
+        more = {"link": f"{first.detail['link']} and {counted(len(others), 'other link')}"} if others else {}
+        events.append(first._replace(detail=first.detail | more))
+    return events
 
 
 def _latency(outcome: Outcome) -> list[list[float | None]]:
@@ -107,6 +120,6 @@ def _latency(outcome: Outcome) -> list[list[float | None]]:
     ]
 
 
-def p95_by_service(latency: Any, services: Any) -> list[float | None]:
+def p95_by_service(latency: NDArray[np.float64], services: NDArray[np.integer]) -> list[float | None]:
     groups = (latency[services == service] for service in range(len(SERVICES)))
     return [round(float(np.percentile(group, 95)), 3) if len(group) >= FEWEST_PACKETS else None for group in groups]

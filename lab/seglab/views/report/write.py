@@ -19,7 +19,8 @@ def write_report(folder: Path, outcome: Outcome, ecmp: Outcome | None) -> None:
     where = f" in {topology.name}" if topology else ", in the trace's own time and with no network"
     subtitle = (
         f"{counted(summary['flows'], 'flow')} went through {SWITCHES[outcome.switch]}{where}. "
-        f"switch={outcome.switch} method={summary['method']} table={summary['table']}, {time.strftime('%Y-%m-%d %H:%M')}"
+        f"Settings: switch={outcome.switch} method={summary['method']} table={summary['table']}. "
+        f"Written {time.strftime('%F %R')}."
     )
     text = page.document(
         f"Classifying and routing traffic in {topology.name}" if topology else "Classifying traffic in the switch",
@@ -53,7 +54,7 @@ def _headlines(outcome: Outcome, ecmp: Outcome | None) -> Iterator[tuple[str, st
         yield f"Packet {decided_at}", "is where the verdict stood for good, for at least half of the flows."
     aware, blind = (one and one.summary["services"]["sensitive"]["latency_ms"]["p95"] for one in (outcome, ecmp))
     if aware is not None:
-        without = "" if blind is None else f" Class-blind, they took up to {milliseconds(blind)} ms."
+        without = "" if blind is None else f" Class-blind: {milliseconds(blind)} ms."
         yield (
             f"{milliseconds(aware)} ms",
             f"was enough for 95% of delay-sensitive packets with {ROUTINGS[str(outcome.routing)]} routing.{without}",
