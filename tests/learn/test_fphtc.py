@@ -145,7 +145,7 @@ def test_a_drift_needs_headers_and_services(rows, cause):
 
 
 def test_online_mode_waits_then_retrains_then_settles(small_model):
-    online = OnlinePolicy(small_model, Watch(window=40))
+    online = OnlinePolicy(small_model, Watch(window=20))
     policies = replay(online, with_drift(table(rows_of(1200, seed=1)), Services()), 0.5, batch=40)
     events = [event for event in online.timeline if event.kind != "watched"]
     assert (events[0].kind, events[-1].kind) == ("fell", "settled") and 1200 < events[0].flows <= 1280

@@ -45,7 +45,7 @@ def draw(result: Figures) -> dict[str, bytes]:
             axes = figure.add_subplot()
             plot(axes, result)
             if axes.lines:
-                figure.legend(loc="outside upper center", ncols=4)
+                figure.legend(loc="outside upper center", ncols=3 if len(axes.lines) == 3 else 2)
                 image = io.BytesIO()
                 blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
                 figure.savefig(image, format="svg", transparent=True, metadata=blank)

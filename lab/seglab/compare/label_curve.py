@@ -16,6 +16,7 @@ from seglab.traces.split import TEST
 from seglab.traces.table import FlowTable
 
 BUDGETS = (30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
+APART = 1.5  # the least ratio of the last point's labels to the one before
 DRAWS = 3
 FEWEST_POINTS = 3  # the cost model has as many unknowns
 
@@ -58,7 +59,7 @@ def measure(study: Study, label_cost: float) -> Figures:
             "fphtc": float(np.mean([with_teacher(budget, seed) for seed in seeds])),
         }
         for budget in BUDGETS
-        if budget < len(seen)
+        if budget * APART <= len(seen)
     ]
     with_all = packet_only(len(seen), 0)
     curve.append({"labels": len(seen), "packet_only": with_all, "fphtc": with_all})

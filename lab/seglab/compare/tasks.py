@@ -16,6 +16,7 @@ from seglab.traces.split import count_duplicates
 
 FORMAT = 1
 CLASS_COUNTS = (2, 5, 10, 20, 50, 100)
+APART = 1.2  # the least ratio of all classes to a smaller choice
 
 
 class Task(NamedTuple):
@@ -24,7 +25,9 @@ class Task(NamedTuple):
 
 
 def compare(study: Study, methods: list[str], label_cost: float, jobs: int | None, scheduler: str | None) -> Figures:
-    counts = [count for count in CLASS_COUNTS if count < len(study.scored_classes) and "classes" in study.analyses]
+    counts = [
+        count for count in CLASS_COUNTS if count * APART <= len(study.scored_classes) and "classes" in study.analyses
+    ]
     tasks = [Task(name) for name in reversed(methods)]  # the slowest first
     tasks += [Task(name, count) for name in methods if name in BY_CLASS_COUNT for count in counts]
     work = functools.partial(_measure, study, label_cost)

@@ -1,5 +1,6 @@
 """FPHTC's routing policy: a decision tree on header fields, small enough for the switch's tables."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +13,16 @@ from seglab.model.parts import Ints, Policy
 from seglab.model.policy import address_prefixes, ordered_fields
 from seglab.traces.table import Headers
 
+# With a small budget of labels this is expected, and no sign of a regression problem.
+warnings.filterwarnings("ignore", "The number of unique classes is greater", UserWarning)
+
 Floats = NDArray[np.float64]
 PROTOCOL = 4  # the one field that has no cuts
 LEAST_GAIN = 0.5  # in flows: what a split must be worth
 FOLDS = 4
 SLACK = 1.5  # more leaves than cross-validation found best: it saw fewer flows, and too few leaves cost more
 FEWEST_TO_PRUNE, MOST_TO_PRUNE = 200, 200_000  # flows. With more, every leaf earns its place
+LEAST_SHARE = 1e-12  # or it would underflow down a long branch
 LEAF_SMOOTHING = 1.5  # in flows: how far a node's class shares lean on its parent's
 
 
@@ -108,7 +113,7 @@ def _read(
         node, rows, path, parent_share = pending.pop()
         mass = np.bincount(examples.label[rows], examples.weight[rows], classes)
         smoothed = mass * evenly + LEAF_SMOOTHING * parent_share
-        share = smoothed / smoothed.sum()
+        share = np.maximum(smoothed / smoothed.sum(), LEAST_SHARE)
         if tree.children_left[node] < 0:
             paths.append(path)
             masses.append(mass)
@@ -129,7 +134,7 @@ def _read(
     for leaf, path in enumerate(paths):
         for field, cut, went_right in path:  # a later split on a field is always the tighter one
             (low if went_right else high)[leaf, field] = ordered[field].index(cut) + went_right
-    by_class = np.array(masses)
+    by_class = np.array(masses, np.float64)
     policy = Policy(
         cuts=(ordered[0], ordered[1], ordered[2], ordered[3]),
         low=low,

@@ -27,6 +27,7 @@ USUAL_ACCURACY = 0.9  # of a model that has no validation score
 GROWTH = 1.25  # of the labels since the change, from one retraining to the next
 PATIENCE = 2  # retrainings in a row that brought nothing
 REMEMBERED_FLOWS, REMEMBERED_CHECKS = 20_000, 200
+JUDGING_WINDOWS = 3  # of fresh labels, to tell two policies apart
 FIRST_SHARE = 1 / 4  # of a window: the fewest labels to judge or train by
 
 Kind = Literal["watched", "fell", "retrained", "settled"]
@@ -131,7 +132,7 @@ class OnlinePolicy:
         flows = FlowTable(pa.concat_tables(self._tables).combine_chunks())
         # The last retraining is judged on flows that came after it, once they are enough to tell.
         fresh = known[known >= len(flows) - (self._seen - repair.seen)]
-        if repair.labels and len(fresh) >= self._watch.window:
+        if repair.labels and len(fresh) >= JUDGING_WINDOWS * self._watch.window:
             headers, truth = flows.take(fresh).headers, self._true_services(fresh)
             old, new = (
                 balanced_accuracy(truth, policy.service[leaves(policy, headers)])

@@ -52,8 +52,8 @@ class Settings:
 class Watch:
     """Online mode."""
 
-    sample: float = key(0.25, "the share of finished flows that get a true label", low=0.001, high=1)
-    window: int = key(200, "how many of the latest labelled flows the accuracy is taken over", low=10, high=10_000)
+    sample: float = key(0.5, "the share of finished flows that get a true label", low=0.001, high=1)
+    window: int = key(100, "how many of the latest labelled flows the accuracy is taken over", low=10, high=10_000)
     threshold: float | None = key(
         None, "retrain below this balanced accuracy; else well under the usual", low=0, high=1
     )

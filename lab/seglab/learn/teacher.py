@@ -51,7 +51,7 @@ class Teacher:
             parts.append(Examples(rows[row], classes[column], chances[row, column]))
         return Examples(*(np.concatenate(arrays) for arrays in zip(*(vars(p).values() for p in parts), strict=True)))
 
-    def choose(self, candidates: Rows, count: int, ask: Callable[[Rows], NDArray[np.generic]]) -> Rows:
+    def choose(self, candidates: Rows, count: int, ask: Callable[[Rows], Ints]) -> Rows:
         """The `count` flows to label: some at random, then those that the teacher doubts most, a batch at a time.
 
         `ask` returns true labels, and is called on chosen flows alone.
@@ -68,9 +68,7 @@ class Teacher:
             chosen, left = np.concatenate([chosen, left[:batch]]), left[batch:]
         return chosen
 
-    def _fit(
-        self, rows: Rows, labels: NDArray[np.generic], rounds: int
-    ) -> tuple[NDArray[np.int32], Callable[[Rows], NDArray[np.float64]]]:
+    def _fit(self, rows: Rows, labels: Ints, rounds: int) -> tuple[Ints, Callable[[Rows], NDArray[np.float64]]]:
         """The classes seen, and a function from flows to their chances of each. Every class weighs the same."""
         classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(classes) == 1:

@@ -47,14 +47,16 @@ def discover(data: Labelled, settings: Settings) -> Discovery:
         for threshold in THRESHOLDS if paper.score is None else [paper.score]:
             kept = scored.above(threshold)
             try:
-                tables = (range_entries(kept, backup), None) if table == "tcam" else (backup, exact_entries(kept))
+                segments, runs = (
+                    (range_entries(kept, backup), None) if table == "tcam" else (backup, exact_entries(kept))
+                )
             except TooManyRuns as overflow:
                 overflows.append(overflow)
                 continue
-            quality = macro_f1(validation[1], match(seen, *tables, "paper", paper.pkt_max).verdicts)
+            quality = macro_f1(validation[1], match(seen, segments, runs, "paper", paper.pkt_max).verdicts)
             notes = {"eps": eps, "widen": widen, "score": threshold, "cnn_accuracy": cnn_accuracy}
             notes |= {"candidates": len(windows), "templates": len(scored.label), "segments": len(kept.label)}
-            options.append((quality, Discovery(*tables, scored, backup, notes)))
+            options.append((quality, Discovery(segments, runs, scored, backup, notes)))
     if overflows and not any(found.notes["segments"] for _, found in options):
         raise overflows[-1]
     return max(options, key=lambda option: option[0])[1]
