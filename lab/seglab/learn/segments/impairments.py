@@ -1,12 +1,15 @@
 """What an unclean network does to a flow's lengths before the switch sees them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seglab.learn.segments.windows import Lengths
 
+Chance = float | NDArray[np.float32]  # one for all flows, or a column with one for each
+
 
 def impair(
-    lengths: Lengths, rng: np.random.Generator, *, loss: float = 0, duplication: float = 0, reordering: float = 0
+    lengths: Lengths, rng: np.random.Generator, *, loss: Chance = 0, duplication: Chance = 0, reordering: Chance = 0
 ) -> Lengths:
     """Lose each packet, repeat it, or let the next overtake it, with the given chances.
 
