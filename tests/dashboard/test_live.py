@@ -63,12 +63,13 @@ def dashboard(folder, *words):
         process.communicate()
 
 
-class TestThePage:
-    @pytest.fixture(scope="class")
-    def lab(self, tmp_path_factory):
-        with dashboard(tmp_path_factory.mktemp("lab"), "duration=3", "routing=class", "topo.mbps=8") as lab:
-            yield lab
+@pytest.fixture(scope="class")
+def lab(tmp_path_factory):
+    with dashboard(tmp_path_factory.mktemp("lab"), "duration=3", "routing=class", "topo.mbps=8") as lab:
+        yield lab
 
+
+class TestThePage:
     @pytest.fixture
     def page(self, lab, browser):
         browser.open(lab.link)
@@ -111,9 +112,7 @@ class TestThePage:
 
         page.find("#load").send_keys(HOME)
         page.until(lambda: page.text("#load-value") == "0%" and lab.state()["load"] == 0)
-        replay = lab.state()["replay"]
-        lab.wait_for(lambda state: state["replay"] > replay and 0.3 < state["progress"] < 0.9)
-        assert lab.state()["services"]["tolerant"]["loss"] < 0.05
+        lab.wait_for(lambda state: state["progress"] > 0.5 and state["services"]["tolerant"]["loss"] == 0)
         for _ in range(15):
             page.find("#load").send_keys(RIGHT)
         page.until(lambda: lab.state()["load"] == 1.5 and lab.state()["queues"][2] >= 15 and bulk() > 10)

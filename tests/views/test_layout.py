@@ -33,6 +33,12 @@ def test_a_fat_tree_has_four_tiers_with_its_pods_in_order():
     assert at["h1"][0] < at["edge1"][0] < at["h2"][0] < at["h3"][0]
 
 
+def test_a_wide_area_network_runs_from_west_to_east():
+    at = places(load_topology("wan"))
+    assert at["h1"][0] < at["west"][0] < at["quick1"][0] < at["east"][0] < at["h3"][0]
+    assert abs(at["quick1"][1] - at["wide1"][1]) > 0.9
+
+
 def test_a_chain_lies_across_with_its_hosts_below():
     at = places(load_topology("linear", {"switches": "5"}))
     across, down = zip(*(at[f"s{number}"] for number in range(1, 6)), strict=True)

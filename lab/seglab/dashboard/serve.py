@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,7 @@ from seglab.views import page
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = [*page.DRAWING, *(ASSETS / f"{name}.js" for name in ("lab", "controls", "panels", "verdicts", "dashboard"))]
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+ECHO_SECONDS = 1  # a signal to the process group comes again from each launcher that passes it on
 
 
 def run_dashboard(listener: socket.socket, lab: Lab, scored: Scored, options: Setup) -> tuple[Outcome, Outcome | None]:
@@ -41,11 +43,16 @@ def run_dashboard(listener: socket.socket, lab: Lab, scored: Scored, options: Se
 
 @contextmanager
 def _on_signal(finish: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl-C calls `finish`, and a second interrupts as usual."""
+    """The first Ctrl-C calls `finish`, and a later one interrupts as usual."""
+    echoes_until = 0.0
 
-    def handle(number: int, _: object) -> None:
-        signal.signal(number, usual[signal.Signals(number)])
-        finish()
+    def handle(*_: object) -> None:
+        nonlocal echoes_until
+        if not echoes_until:
+            echoes_until = time.monotonic() + ECHO_SECONDS
+            finish()
+        elif time.monotonic() > echoes_until:
+            raise KeyboardInterrupt
 
     usual = {number: signal.signal(number, handle) for number in ENDING_SIGNALS}
     # Another thread takes the signal. The tc that this one starts inherits the mask, and so outlives a Ctrl-C.
@@ -53,6 +60,7 @@ def _on_signal(finish: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     finally:
+        time.sleep(max(0, echoes_until - time.monotonic()))
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         for number, handler in usual.items():
             signal.signal(number, handler)

@@ -43,11 +43,13 @@ def link_bytes(topology: Topology, traffic: dict[tuple[str, str], list[tuple[int
 
 
 def _in_layers(topology: Topology) -> Places | None:
-    """Hosts at the bottom and each tier above the last, if every link joins two tiers, as in a data centre."""
+    """Hosts at the bottom and each tier above the last, for what looks like a data centre."""
     graph = nx.Graph((link.node, link.peer) for link in topology.links)
     tiers = [list(tier) for tier in nx.bfs_layers(graph, topology.hosts)]
     height = {node: level for level, tier in enumerate(tiers) for node in tier}
     if any(height[one] == height[other] for one, other in graph.edges):
+        return None
+    if len({link.delay_ms for link in topology.trunks}) > 1:
         return None
     order = {name: at for at, name in enumerate(topology.switches)}
     across: dict[str, float] = {}
@@ -69,7 +71,8 @@ def _free(topology: Topology) -> Places:
     graph = nx.Graph((link.node, link.peer) for link in topology.trunks)
     names = list(graph)
     points = np.array(list(nx.kamada_kawai_layout(graph, pos=_first_guess(graph)).values()))
-    points = points @ np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2].T
+    weights = np.array([[3 if name in topology.edges else 1] for name in names])  # traffic should run across too
+    points = points @ np.linalg.svd(weights * (points - points.mean(axis=0)))[2].T
     points[:, 0] *= 1 if points[names.index(topology.edges[0]), 0] <= 0 else -1
     place = dict(zip(names, points @ np.array([1, 1j]), strict=True))
     reach = HOST_LINK * mean(abs(place[one] - place[other]) for one, other in graph.edges)

@@ -7,23 +7,22 @@ const linkName = (link) => link.ends.join("-");
 const linkFacts = (link) => [link.mbps && `${link.mbps} Mbit/s`, link.delay && `${link.delay} ms`].filter(Boolean).join(", ");
 
 // The largest font at which nodes keep apart, and the names that go with it. Crowded nodes get short names, then none.
-function nodeLabels(nodes, largest) {
+function nodeLabels(nodes, others, largest) {
   const fontFor = (names) => {
     const wide = 0.68 * Math.max(...names.map((name) => name.length)) + 1.1;
     const room = nodes.flatMap((one, at) =>
-      nodes.slice(0, at).map((other) => Math.max(Math.abs(one.x - other.x) / wide, Math.abs(one.y - other.y) / 2.2)));
+      [...nodes.slice(0, at), ...others].map((other) => Math.max(Math.abs(one.x - other.x) / wide, Math.abs(one.y - other.y) / 2.2)));
     return Math.min(largest, ...room);
   };
   const full = nodes.map((node) => node.name), short = full.map((name) => name.replace(/^(.)\D*(\d+)$/, "$1$2"));
-  for (const [names, least] of [[full, 0.55 * largest], [new Set(short).size === short.length ? short : full, 8]]) {
+  for (const [names, least] of [[full, Math.max(8, 0.55 * largest)], [new Set(short).size === short.length ? short : full, 8]]) {
     const font = fontFor(names);
-    if (font >= Math.min(least, largest)) return { font, names };
+    if (font >= least) return { font, names };
   }
   return { font: Math.max(3, Math.min(8, fontFor([""]))), names: full.map(() => "") };
 }
 
-function drawNodes(nodes, kind, largest) {
-  const { font, names } = nodeLabels(nodes, largest);
+function drawNodes(nodes, kind, { font, names }) {
   return nodes.map((node, at) => {
     const width = font * (names[at] ? 0.68 * names[at].length + 0.8 : 1), height = font * (names[at] ? 1.7 : 1);
     const corner = kind === "host" ? height / 2 : height / 5;
@@ -47,7 +46,7 @@ function drawLink(link, from, to, onLink) {
       onclick: () => link.trunk && onLink?.(linkName(link)),
     },
     title, svg("line", { class: "reach", x2: length }), svg("line", { class: "cable", x2: length }), strands, cross);
-  return { link, group, strands, title, flipped: Math.cos(angle) < 0 };
+  return { link, length, group, strands, title, flipped: Math.cos(angle) < 0 };
 }
 
 // `network` is what views/layout.py gives. `show` takes each link's Mbit/s for each service.
@@ -58,17 +57,26 @@ function drawNetwork(network, { width, height, font, onLink }) {
   const named = new Map(nodes.map((node) => [node.name, node]));
   const links = network.links.map((link) => drawLink(link, ...link.ends.map((end) => named.get(end)), onLink));
   const trunks = network.links.filter((link) => link.trunk);
-  const labelled = trunks.length <= LABELLED_LINKS && new Set(trunks.map(linkFacts)).size > 1 ? trunks : [];
-  const facts = labelled.map((link) => {
+  const labelled = new Set(trunks.map(linkFacts)).size > 1 && trunks.length <= LABELLED_LINKS
+    ? links.filter(({ link, length }) => link.trunk && linkFacts(link) && length > 8 * font).map(({ link }) => link) : [];
+  const along = (link, share) => {
     const [from, to] = link.ends.map((end) => named.get(end));
-    const place = { x: 0.3 * from.x + 0.7 * to.x, y: 0.3 * from.y + 0.7 * to.y };
-    if (from.y < to.y) Object.assign(place, { x: 0.7 * from.x + 0.3 * to.x, y: 0.7 * from.y + 0.3 * to.y });
-    return svg("text", { class: "middle halo soft", ...place, "font-size": 0.75 * font }, linkFacts(link));
+    return { x: Math.round(from.x + share * (to.x - from.x)), y: Math.round(from.y + share * (to.y - from.y)) };
+  };
+  const middles = labelled.map((link) => JSON.stringify(along(link, 0.5)));
+  const facts = labelled.map((link, at) => {
+    const isCrossed = middles.indexOf(middles[at]) !== middles.lastIndexOf(middles[at]);
+    const { x, y } = along(link, isCrossed ? 0.72 : 0.5), lines = linkFacts(link).split(", "), size = 0.7 * font;
+    return svg("g", { class: "facts", transform: `translate(${x} ${y})`, "font-size": size },
+      svg("rect", { x: -3 * size, y: -0.6 * size * lines.length, width: 6 * size, height: 1.2 * size * lines.length, rx: 4 }),
+      lines.map((line, row) => svg("text", { class: "middle soft", y: size * (0.95 + 1.2 * row - 0.6 * lines.length) }, line)));
   });
+  const switches = nodes.filter((node) => !node.host), hosts = nodes.filter((node) => node.host);
+  const switchLabels = nodeLabels(switches, [], font);
   const element = picture(width, height, "network", "The topology, with the traffic on each link",
     links.map((one) => one.group), facts,
-    drawNodes(nodes.filter((node) => node.host), "host", 0.85 * font),
-    drawNodes(nodes.filter((node) => !node.host), "switch", font));
+    drawNodes(hosts, "host", nodeLabels(hosts, switches, 0.85 * switchLabels.font)),
+    drawNodes(switches, "switch", switchLabels));
   const widest = Math.max(3, Math.min(0.8 * font, (0.14 * width) / Math.sqrt(2 * links.length)));
 
   function show(mbps, { top, only = null, cut = [] }) {

@@ -15,6 +15,7 @@ from seglab.views.page import paragraph, tag
 from seglab.views.report.marks import service_mark, with_bar
 from seglab.views.words import figure
 
+HEAD, DECIDING = ("class", "service", "flows"), "median deciding packet"
 MATRIX_CLASSES = 40
 DARK_SHARE = 0.5  # from which a cell needs light figures
 Counts = NDArray[np.intp]
@@ -22,12 +23,12 @@ Counts = NDArray[np.intp]
 
 def section(outcome: Outcome) -> Markup:
     if outcome.summary["accuracy"] is None:
-        head = ("class", "service", "flows", "median deciding packet")
-        return page.section("What the switch found", page.table(head, _found(outcome), text_columns=2, name="classes"))
+        found = page.table((*HEAD, DECIDING), _found(outcome), text_columns=2, name="classes")
+        return page.section("What the switch found", found)
     labelled = outcome.scored.labels != NONE
     truth, verdicts = outcome.scored.labels[labelled], outcome.verdicts[labelled]
     flows = np.bincount(truth, minlength=len(outcome.scored.classes))
-    head = ("class", "service", "flows", "recall", "precision", "F1", "median deciding packet")
+    head = (*HEAD, "recall", "precision", "F1", DECIDING)
     left_out = np.count_nonzero(flows) - MAX_CLASSES
     return page.section(
         "How well each class is recognised",
@@ -108,7 +109,6 @@ def _matrix(classes: list[str], truth: Counts, predicted: NDArray[np.int16], flo
     names = [*(classes[label] for label in shown), "(other classes)", "(nothing arrived)"]
     places, size = _places(shown, len(classes), len(shown), len(shown) + 1), len(names)
     counts = np.bincount(places[truth] * size + places[predicted], minlength=size * size).reshape(size, size)
-    # Two of the other classes may be mixed up inside their one cell, so it is not drawn as right.
     columns = [at for at in range(size) if at < len(shown) or counts[:, at].any()]
 
     def heading(at: int, scope: str) -> Markup:
@@ -118,6 +118,7 @@ def _matrix(classes: list[str], truth: Counts, predicted: NDArray[np.int16], flo
         if not (count := counts[row, column]):
             return Markup("<td></td>")
         share = count / counts[row].sum()
+        # Two of the other classes may be mixed up inside their one cell, so it is not drawn as right.
         kind = "" if row == column == len(shown) else "right" if row == column else "mistaken"
         return tag(
             "td",
@@ -130,7 +131,7 @@ def _matrix(classes: list[str], truth: Counts, predicted: NDArray[np.int16], flo
     head = tag("thead", tag("tr", tag("th"), *(heading(at, "col") for at in columns)))
     rows = (
         tag("tr", heading(row, "row"), *(cell(row, column) for column in columns))
-        for row in np.flatnonzero(counts.any(axis=1))
+        for row in np.flatnonzero(counts.any(axis=1)).tolist()
     )
     matrix = tag("table", head, tag("tbody", *rows), id="confusion", class_="matrix", style=f"--columns:{len(columns)}")
     return tag("div", matrix, class_="wide")

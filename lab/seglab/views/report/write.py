@@ -38,12 +38,17 @@ def write_report(folder: Path, outcome: Outcome, ecmp: Outcome | None) -> None:
     (folder / "report.html").write_text(text, encoding="utf-8")
 
 
+def _sensitive_p95(outcome: Outcome) -> float | None:
+    return outcome.summary["services"]["sensitive"]["latency_ms"]["p95"]
+
+
 def _headlines(outcome: Outcome, ecmp: Outcome | None) -> Iterator[tuple[str, str]]:
     summary = outcome.summary
     if summary["accuracy"] is None:
         yield f"{summary['flows']:,}", "flows were classified. They have no labels, so there are no scores."
     else:
         yield f"{summary['accuracy']:.1%}", f"of flows were given the right class (macro-F1 {summary['macro_f1']:.3f})."
+    if summary["accuracy"] is not None and sum(bool(one["flows"]) for one in summary["services"].values()) > 1:
         yield (
             f"{summary['service_balanced_accuracy']:.1%}",
             "ended in the right class of service, counting each service alike. "
@@ -52,7 +57,7 @@ def _headlines(outcome: Outcome, ecmp: Outcome | None) -> Iterator[tuple[str, st
     decided_at = classes.median_decision(outcome)
     if decided_at:
         yield f"Packet {decided_at}", "is where the verdict stood for good, for at least half of the flows."
-    aware, blind = (one and one.summary["services"]["sensitive"]["latency_ms"]["p95"] for one in (outcome, ecmp))
+    aware, blind = (_sensitive_p95(one) if one else None for one in (outcome, ecmp))
     if aware is not None:
         without = "" if blind is None else f" Class-blind: {milliseconds(blind)} ms."
         yield (
