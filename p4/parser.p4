@@ -45,6 +45,8 @@ parser Headers(packet_in packet, out headers_t hdr, inout metadata_t meta) {
 
     state tcp {
         packet.extract(hdr.ports);
+        meta.src_port = hdr.ports.src;
+        meta.dst_port = hdr.ports.dst;
         packet.extract(hdr.tcp);
         transition select(hdr.tcp.flags) {
             0x02 &&& 0x12: syn_without_ack;
@@ -59,13 +61,13 @@ parser Headers(packet_in packet, out headers_t hdr, inout metadata_t meta) {
 
     state udp {
         packet.extract(hdr.ports);
+        meta.src_port = hdr.ports.src;
+        meta.dst_port = hdr.ports.dst;
         packet.extract(hdr.udp);
         transition flow;
     }
 
     state flow {
-        meta.src_port = hdr.ports.src;
-        meta.dst_port = hdr.ports.dst;
         meta.kind = Kind.FLOW;
         transition accept;
     }

@@ -19,10 +19,10 @@
 control Policy(in headers_t hdr, inout metadata_t meta) {
     CODE_TABLE(low_address, ternary, ADDRESS_PREFIXES)
     CODE_TABLE(high_address, ternary, ADDRESS_PREFIXES)
-    CODE_TABLE(low_port, range, 3 * POLICY_LEAVES)
-    CODE_TABLE(high_port, range, 3 * POLICY_LEAVES)
+    CODE_TABLE(low_port, range, POLICY_LEAVES)
+    CODE_TABLE(high_port, range, POLICY_LEAVES)
 
-    @name(".reach_leaf") action reach_leaf(bit<8> leaf, class_t class_id, service_t service) {
+    @name(".reach_leaf") action reach_leaf(bit<8> leaf, verdict_t class_id, service_t service) {
         meta.leaf = leaf;
         meta.policy_class = class_id;
         meta.policy_service = service;

@@ -32,13 +32,11 @@ control Lab(inout headers_t hdr, inout metadata_t meta, TARGET_PARAMETERS) {
         // 1. Order the endpoints, so that both directions of a flow look alike.
         Endpoints.apply(hdr, meta);
 
-        // 2. Where a packet enters the network, the header tree gives it a class at once.
-        if (meta.kind == Kind.FLOW && meta.origin == Origin.HOST) {
-            Policy.apply(hdr, meta);
-        }
-
         // Both of a flow's edge switches keep its state. The switches between them only route.
         if (meta.kind == Kind.FLOW && (meta.origin == Origin.HOST || meta.is_local == 1)) {
+            // 2. The header tree gives a class at once.
+            Policy.apply(hdr, meta);
+
             // 3. Claim the flow's slot and count the packet. A flow that loses keeps the policy's class.
             Slot.apply(hdr, meta);
             Lengths.apply(meta);

@@ -2,13 +2,12 @@
 
 control Service(inout headers_t hdr, inout metadata_t meta) {
     @name(".follow_policy") action follow_policy() {
-        meta.flow_class = meta.policy_class;
+        meta.decision = meta.policy_class | (BY_POLICY | LOCAL_ADDRESS);
         meta.service = meta.policy_service;
-        meta.by_policy = 1;
     }
 
     @name(".follow_segments") action follow_segments(service_t service) {
-        meta.flow_class = meta.verdict[7:0];
+        meta.decision = meta.verdict | LOCAL_ADDRESS;
         meta.service = service;
     }
 
@@ -36,8 +35,7 @@ control Service(inout headers_t hdr, inout metadata_t meta) {
 
     // The lab scores delivered packets, so the verdict travels in the source MAC address.
     action stamp() {
-        hdr.ethernet.stamp_flags = 2w0 ++ meta.pinned ++ meta.by_policy ++ meta.verdict[9:8] ++ 2w0b10;
-        hdr.ethernet.stamp_class = meta.flow_class;
+        hdr.ethernet.stamp_verdict = meta.decision | meta.pinned;
         hdr.ethernet.stamp_policy = meta.policy_service;
         hdr.ethernet.stamp_service = meta.service;
         hdr.ethernet.stamp_count = meta.count;

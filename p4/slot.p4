@@ -3,7 +3,7 @@
 control Slot(in headers_t hdr, inout metadata_t meta) {
     @name(".pin") action pin(verdict_t verdict) {
         meta.verdict = verdict;
-        meta.pinned = 1;
+        meta.pinned = PINNED;
     }
 
     // Final verdicts. A pinned flow lets its slot fall silent, so that another flow can have it.
@@ -63,7 +63,6 @@ control Slot(in headers_t hdr, inout metadata_t meta) {
             (0, 1): restart_if_owner();
             (1, 1): take_slot();
         }
-        const default_action = count_if_owner();
     }
 
     apply {

@@ -12,14 +12,17 @@ enum bit<8> Kind { REFUSED = 0, PROBE = 1, ARP = 2, OTHER_IP = 3, FLOW = 4 }
 enum bit<8> Origin { HOST = 0, SWITCH = 1, CONTROLLER = 2 }
 
 // Classes are numbered from 1. Services are sensitive 0, moderate 1 and tolerant 2.
-typedef bit<8> class_t;
 typedef bit<8> service_t;
 const service_t MODERATE = 1;
 
-// A verdict is a class in the low byte, with these flags. With neither, it is the backup tree's, and provisional.
+// A verdict is a class in the low byte, with flags. With none, it is the backup tree's, and provisional.
 typedef bit<16> verdict_t;
-const verdict_t BY_SEGMENT = 0x100;
-const verdict_t FROZEN = 0x200;
+const verdict_t BY_SEGMENT = 0x0400;
+const verdict_t FROZEN = 0x0800;
+// These are added for the stamp, where a verdict is the first two bytes of a MAC address.
+const verdict_t LOCAL_ADDRESS = 0x0200;
+const verdict_t BY_POLICY = 0x1000;
+const verdict_t PINNED = 0x2000;
 
 // A slot's count has the packet's position in its top five bits, where it saturates at 31,
 // and the direction of the flow's first packet in its lowest.
@@ -30,8 +33,7 @@ const bit<16> ONE_PACKET = 0x0800;
 // The source address is split into the fields that the entry switch stamps on a flow's packets.
 header ethernet_t {
     bit<48> dst;
-    bit<8> stamp_flags;
-    class_t stamp_class;
+    verdict_t stamp_verdict;
     service_t stamp_policy;
     service_t stamp_service;
     bit<16> stamp_count;
@@ -125,11 +127,11 @@ struct metadata_t {
 
     // Policy
     bit<8> leaf;
-    class_t policy_class;
+    verdict_t policy_class;
     service_t policy_service;
 
     // Slot and Window
-    bit<1> pinned;
+    verdict_t pinned;  // PINNED or 0
     bit<16> silent;
     bit<16> count;
     bit<16> outward;  // this packet as a cell, for either direction
@@ -146,9 +148,8 @@ struct metadata_t {
     verdict_t verdict;
 
     // Service and Routing
-    class_t flow_class;
+    verdict_t decision;
     service_t service;
-    bit<1> by_policy;
     bit<8> spread;
 }
 

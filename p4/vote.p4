@@ -44,8 +44,8 @@ control Vote(inout metadata_t meta) {
             (1..1, _, _, _): begin_vote();
             (5..31, 1, 1, _): freeze_verdict();  // the paper's time_max
             (_, _, _, 1): keep_first_match();
+            (_, _, _, _): weigh_match();
         }
-        const default_action = weigh_match();
     }
 
     apply { tally.apply(); }
@@ -58,7 +58,7 @@ control Report(in headers_t hdr, inout metadata_t meta, TARGET_PARAMETERS) {
     // Reports are best effort: the verdict is in the slot whether or not one arrives.
     @name(".report") table report {
         key = {
-            meta.pinned: ternary @name("pinned");
+            meta.pinned[13:13]: ternary @name("pinned");
             meta.opens: ternary @name("opens");
             POSITION(meta.count): ternary @name("position");
             meta.silent[0:0]: ternary @name("silent");

@@ -54,8 +54,8 @@ control Window(inout metadata_t meta) {
             (1, _, _): first_packet();
             (_, 0, 0): from_initiator();
             (_, 1, 1): from_initiator();
+            (_, _, _): to_initiator();
         }
-        const default_action = to_initiator();
     }
 
     OLDER_CELL(cell2, cell3)

@@ -9,7 +9,7 @@ from seglab.model.parts import ANY_LABEL, BACKUP_WEIGHT, Model, Policy
 from seglab.model.policy import address_prefixes
 from seglab.traces.table import IPV4_MAPPED, TCP, UDP
 
-BY_SEGMENT = 0x100
+BY_SEGMENT, FROZEN = 0x400, 0x800  # a verdict's flags
 CELLS = tuple(f"cell{number + 1}" for number in range(WINDOW))
 FIELDS = ("low_address", "high_address", "low_port", "high_port")
 MAX_PORT = 0xFFFF

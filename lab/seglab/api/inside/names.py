@@ -7,7 +7,7 @@ from ipaddress import IPv4Address
 import numpy as np
 
 from seglab.api.records import TableEntry, Values, Verdict
-from seglab.entries.classifier import BY_SEGMENT, CELLS
+from seglab.entries.classifier import BY_SEGMENT, CELLS, FROZEN
 from seglab.entries.entry import Entry, Match, Range, Ternary
 from seglab.limits import CELL_ZERO, EMPTY_CELL, MAX_LENGTH, SERVICES
 from seglab.results.stamps import DECIDERS, NONE, read_stamps
@@ -17,7 +17,6 @@ from seglab.traces.table import TCP, UDP
 
 PROTOCOLS = {TCP: "tcp", UDP: "udp"}
 _ORIGINS = ("host", "switch", "controller")
-_FROZEN = 0x200
 _ADDRESS_BITS = 32
 
 
@@ -57,7 +56,7 @@ class Names:
             case "class_id":
                 return self._class(value)
             case "verdict":
-                kind = "segment" if value & BY_SEGMENT else "frozen" if value & _FROZEN else "backup"
+                kind = "segment" if value & BY_SEGMENT else "frozen" if value & FROZEN else "backup"
                 return f"{self._class(value & 0xFF)}/{kind}" if value else "none"
             case "service":
                 return _item(SERVICES, value)
