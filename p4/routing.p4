@@ -14,8 +14,8 @@ control Routing(inout headers_t hdr, inout metadata_t meta, TARGET_PARAMETERS) {
     // A path group is the entries of one destination and service. They share out the flows by a byte of the hash.
     @name(".paths") table paths {
         key = {
-            meta.destination: exact @name("destination");
-            meta.service: exact @name("service");
+            meta.destination[9:0]: exact @name("destination");
+            meta.service[1:0]: exact @name("service");
             meta.spread: range @name("spread");
         }
         actions = { forward; discard; }

@@ -21,7 +21,7 @@ control Service(inout headers_t hdr, inout metadata_t meta) {
         }
         actions = { follow_policy; follow_segments; }
         const default_action = follow_policy();
-        size = 2 * HOLDS + MAX_CLASSES;
+        size = 3 * HOLDS + MAX_CLASSES;  // two banks, and room for ranges that take two rows
     }
 
     @name(".set_service") action set_service(service_t service) { meta.service = service; }

@@ -22,5 +22,5 @@
 
 #define PORTS 512
 #define DESTINATIONS 1024
-#define ROUTES 4096
+#define ROUTES 2048
 #define TRAFFIC_CELLS 2048
