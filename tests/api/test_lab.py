@@ -242,3 +242,22 @@ def test_bad_input_names_the_cause_and_leaves_the_lab_running(seglab, tmp_path):
         with pytest.raises(BadInput, match=message):
             attempt()
     assert classes(seglab.send_flow("h1", "h2", BULK_FLOW))[-1] == "bulk"
+
+
+@pytest.mark.seglab("topo.switches=2", "topo.delay_ms=80", topo="linear", switch="builtin")
+def test_a_packet_is_followed_over_a_slow_link(seglab):
+    [journey] = seglab.send_flow("h1", "h2", Flow([60]))
+
+    assert (journey.path, journey.receivers) == (["s1", "s2"], ["h2"])
+    assert journey.arrivals[0].latency_ms >= 80
+
+
+@one_switch
+def test_the_trace_says_where_the_live_switch_knew_more(seglab):
+    send = "import socket; udp = socket.socket(2, 2); udp.bind(('', 49152)); udp.sendto(b'', ('10.0.0.2', 9))"
+    seglab.run("h1", sys.executable, "-c", send)
+
+    [journey] = seglab.send_flow("h1", "h2", Flow([60]))
+
+    assert journey.verdict.position == 2
+    assert "! the live switch did otherwise" in journey.explain()

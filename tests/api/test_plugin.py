@@ -13,8 +13,8 @@ from seglab import Flow
 
 @pytest.mark.seglab("topo.switches=2", topo="linear")
 def test_wrong(seglab):
-    first, second, third = seglab.send_flow("h1", "h2", Flow([500, -600, 77], dst_port=443))
-    assert second.verdict.predicted == "web"
+    journeys = seglab.send_flow("h1", "h2", Flow([500, -600, 77], dst_port=443))
+    assert journeys[-2].verdict.predicted == "web"
 """
 IDLE = """
 import pytest

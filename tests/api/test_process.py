@@ -86,3 +86,20 @@ def test_a_lab_outlives_the_thread_that_made_it_and_reports_its_own_death(files)
             lab.flows()
         with pytest.raises(Failure, match="is closed"):
             lab.flows()
+
+
+@needs_lab
+def test_an_ordinary_account_needs_no_root(files):
+    script = """
+import os, sys, seglab
+with seglab.Lab(*sys.argv[1:]) as lab:
+    [journey] = lab.send_flow("h1", "h2", seglab.Flow([60], dst_port=53))
+    print(os.geteuid(), journey.verdict.predicted, len(lab.flows()), lab.run("h1", "id", "-u").stdout)
+"""
+    account = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+    if subprocess.run([*account, "unshare", "-Urn", "true"], capture_output=True).returncode:
+        pytest.skip("this system keeps ordinary accounts from user namespaces")
+
+    said = subprocess.check_output([*account, sys.executable, "-c", script, *small(files)], env=ENVIRONMENT, text=True)
+
+    assert said.split() == [str(os.geteuid() or 1000), "call", "1", "0"]

@@ -28,6 +28,7 @@ class Lab:
         self._words = as_words(words, keys)
         self._folder = os.getcwd()  # noqa: PTH109
         self.journeys: deque[Journey] = deque(maxlen=KEPT_JOURNEYS)  # the latest packets that were sent
+        self._is_used = self._hosts_are_used = False
         self._start()
 
     def address(self, host: str, original: str | None = None) -> str:
@@ -117,7 +118,7 @@ class Lab:
             self._start()
         elif self._is_used:
             self._call("reset")
-        self._is_used = False
+        self._is_used = self._hosts_are_used = False
         self.journeys.clear()
 
     @property
@@ -138,7 +139,6 @@ class Lab:
 
     def _start(self) -> None:
         self._process = LabProcess()
-        self._is_used = self._hosts_are_used = False
         try:
             self.switch, self.hosts, self.ports = self._process.call("start", self._folder, self._words)
         except BaseException:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 import pytest
 
@@ -81,19 +83,30 @@ def seglab(
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[None]") -> Generator[None, None, None]:
+def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[None]") -> Generator[None, Any, None]:
     outcome = yield
-    report, lab = outcome.get_result(), item.stash.get(_IN_USE, None)  # type: ignore[attr-defined]
+    report, lab = outcome.get_result(), item.stash.get(_IN_USE, None)
     if report.failed and call.excinfo and lab and lab.journeys:
-        report.sections.append(("seglab packet trace", _traces(list(lab.journeys), str(call.excinfo.value))))
+        journeys = list(lab.journeys)
+        explained = _blamed(call.excinfo)[-EXPLAINED:] or journeys[-1:]
+        outlines = ["\n".join(one.outline() for one in journeys[-OUTLINED:])] if len(journeys) > len(explained) else []
+        report.sections.append(("seglab packet trace", "\n\n".join([*outlines, *map(Journey.explain, explained)])))
 
 
-def _traces(journeys: Sequence[Journey], message: str) -> str:
-    """In full, the packets that the failed assertion names, or else the last."""
-    named = {int(number) for number in re.findall(r"<packet (\d+) from", message)}
-    explained = [one for one in journeys if one.number in named][-EXPLAINED:] or journeys[-1:]
-    outlines = ["\n".join(one.outline() for one in journeys[-OUTLINED:])] if len(journeys) > len(explained) else []
-    return "\n\n".join([*outlines, *(one.explain() for one in explained)])
+def _blamed(failure: "pytest.ExceptionInfo[BaseException]") -> list[Journey]:
+    """The packets that the failing statement names, as `reply` or `journeys[3]`."""
+    for entry in reversed(failure.traceback):
+        blamed = {}
+        with suppress(OSError, TypeError):  # it has no source
+            for name, index in re.findall(r"(?<![\w.])(\w+)(?:\[(-?\w+)\])?", str(entry.statement)):
+                value = entry.locals.get(name)
+                with suppress(LookupError, TypeError, ValueError):
+                    value = value[int(entry.locals.get(index, index))] if index and isinstance(value, list) else value
+                if isinstance(value, Journey):
+                    blamed[value.number] = value
+        if blamed:
+            return list(blamed.values())
+    return []
 
 
 def _skip_without_bmv2() -> None:

@@ -35,7 +35,6 @@ class LabProcess:
                 stderr=self._log,
                 pass_fds=(theirs.fileno(), watched),
                 cwd=paths.PACKAGE.parent,  # `-m` imports from the working folder first
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
                 start_new_session=True,  # a Ctrl-C in a debugger is not meant for the lab
             )
             stack.callback(child.wait)

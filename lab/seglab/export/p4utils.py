@@ -20,7 +20,6 @@ from seglab.replay.pcap import write_host_captures
 from seglab.replay.plan import Plan
 from seglab.topology.graph import Link, Topology, host_address
 
-_CLEARING = (("replace", "handle 99: pfifo"), ("del", ""))
 GUIDE = """\
 sudo p4run                   in this folder: compiles p4/, starts the network and loads commands/
 mininet> source replay.cli   gives each port its class-aware queues, and plays traffic/ with tcpreplay
@@ -97,24 +96,20 @@ def _link_options(topology: Topology, link: Link) -> dict[str, Any]:
     return options | {name: value for name, value in shape.items() if value}
 
 
-class _ListedQueues(Queues):
-    def commands(self, by_class: bool) -> list[str]:
-        self._by_class = by_class
-        return [line for name in self._rates for line in self._tree(name)]
-
-
 def _queues(desired: Desired) -> list[str]:
     topology = desired.topology
     ends = [link for switch in topology.switches for link in topology.ports[switch].values()]
     rates = {topology.interface(link.node, link.peer): link.mbps for link in ends if link.mbps}
     # Whatever p4-utils has put there goes first, and `del` alone would fail where that is nothing.
-    clearing = [f"qdisc {verb} dev {name} root {kind}" for name in rates for verb, kind in _CLEARING]
-    return [*map(str.strip, clearing), *_ListedQueues(rates, desired.services.treatments).commands(desired.by_class)]
+    clearing = [
+        line for name in rates for line in (f"qdisc replace dev {name} root pfifo", f"qdisc del dev {name} root")
+    ]
+    return [*clearing, *Queues(rates, desired.services.treatments, desired.by_class).commands()]
 
 
 def _replay(topology: Topology) -> list[str]:
     players = [
-        f"{host} tcpreplay --quiet --timer=nano -i {topology.interface(host, topology.edge_of(host))} "
+        f"{host} tcpreplay --no-flow-stats --timer=nano -i {topology.interface(host, topology.edge_of(host))} "
         f"traffic/{host}.pcap > /dev/null &"
         for host in topology.hosts
     ]

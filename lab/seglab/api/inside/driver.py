@@ -125,7 +125,7 @@ class Driver:
             for way in ("ecmp", "class") if settings.routing == "compare" else (settings.routing,):
                 if self.lab.replays:
                     self._rest(cut)
-                one = replace(settings, routing=way)  # type: ignore[arg-type]
+                one = replace(settings, routing=way)
                 outcomes.append(run_experiment(self.lab, scored, one, self._options.seed, self._options.teacher)[0])
         finally:
             self.lab.set_routing(routing)

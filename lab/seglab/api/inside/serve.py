@@ -36,7 +36,7 @@ class Server:
         return getattr(self._driver, method)
 
 
-def serve(descriptor: int) -> None:
+def serve(descriptor: int) -> int:
     server = Server()
     os.set_inheritable(descriptor, False)
     with socket.socket(fileno=descriptor).makefile("rwb") as line:
@@ -47,10 +47,13 @@ def serve(descriptor: int) -> None:
                 answer = [0, getattr(server, method)(*arguments)]
             except Failure as failure:
                 answer = [failure.exit_status, str(failure)]
+            except OSError as error:
+                answer = [Failure.exit_status, str(error)]
             sys.stdout.flush()
             line.write(encode(answer))
             line.flush()
+    return 0
 
 
 if __name__ == "__main__":
-    serve(int(sys.argv[1]))
+    sys.exit(cli.guarded(lambda: serve(int(sys.argv[1]))))
