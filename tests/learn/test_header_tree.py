@@ -55,6 +55,12 @@ def test_leaves_that_fit_only_noise_are_pruned():
     assert 4 <= len(policy.label) <= 8
 
 
+@pytest.mark.parametrize("most", [1, 2])
+def test_the_user_may_ask_for_fewer_leaves(most):
+    examples = Examples.certain(np.tile(SERVICES, 100))
+    assert len(grow(table(rows_of(300)).headers, examples, SERVICES, most_leaves=most).policy.label) == most
+
+
 def test_a_full_tree_gives_way_to_the_prefix_budget(monkeypatch):
     monkeypatch.setattr(header_tree, "MOST_TO_PRUNE", 0)
     headers, examples = random_headers(3000, 0), Examples.certain(noise_labels(3000))

@@ -49,8 +49,9 @@ def _summary(model: "Model") -> list[str]:
     ]
     if not (scores := made["validation"]):
         return [*lines, "No labelled flow was left for validation, so there are no scores."]
+    draft = ", by a quick draft that had not seen them" if model.method == "vote" else ""
     lines += [
-        f"On {scores['flows']:,} validation flows (classify gives the switch's own verdicts):",
+        f"On {scores['flows']:,} validation flows{draft}:",
         f"  class        accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}",
     ]
     if len(set(model.services.tolist())) > 1:

@@ -52,23 +52,24 @@ class HeaderTree:
     sizes: Floats  # each leaf's flows, counted likewise
 
 
-def grow(headers: Headers, examples: Examples, services: Ints, seed: int = 0) -> HeaderTree:
+def grow(
+    headers: Headers, examples: Examples, services: Ints, seed: int = 0, most_leaves: int = POLICY_LEAVES
+) -> HeaderTree:
     """As large a tree as helps on unseen flows, and fits. Every class weighs the same, however few flows it has."""
     fields = ordered_fields(headers)[examples.flow]
     balanced = examples.weight / np.bincount(examples.label, examples.weight)[examples.label]
 
     def fit(rows: NDArray[np.bool_] | slice, leaves: int) -> DecisionTreeClassifier:
-        gain = LEAST_GAIN / examples.weight[rows].sum()
-        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, min_impurity_decrease=gain, random_state=seed)
+        gain = LEAST_GAIN / examples.weight[rows].sum() if leaves > 1 else 1.0  # which no split can bring
+        tree = DecisionTreeClassifier(max_leaf_nodes=max(leaves, 2), min_impurity_decrease=gain, random_state=seed)
         return tree.fit(fields[rows], examples.label[rows], balanced[rows])
 
-    most_leaves = POLICY_LEAVES
     if FEWEST_TO_PRUNE <= examples.weight.sum() <= MOST_TO_PRUNE:
         fold = np.random.default_rng(seed).permutation(examples.flow.max() + 1)[examples.flow] % FOLDS
         gains = np.zeros(POLICY_LEAVES)
         for unseen in (fold == number for number in np.unique(fold)):
             gains += _gains(fit(~unseen, POLICY_LEAVES), fields[unseen], examples.label[unseen], balanced[unseen])
-        most_leaves = min(max(2, int(SLACK * (1 + np.cumsum(gains).argmax()))), POLICY_LEAVES)
+        most_leaves = min(max(2, int(SLACK * (1 + np.cumsum(gains).argmax()))), most_leaves)
     while True:
         tree = fit(slice(None), most_leaves)
         grown = _read(tree, fields, headers.addresses, examples, services)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from seglab.errors import BadInput
 from seglab.keys import group, key
-from seglab.limits import LAST_POSITION, MAX_TIMER_MS, TIMER_MS, WINDOW
+from seglab.limits import LAST_POSITION, MAX_TIMER_MS, POLICY_LEAVES, TIMER_MS, WINDOW
 
 Booster = Literal["lightgbm", "xgboost"]
 
@@ -42,8 +42,8 @@ class Settings:
     table: Literal["tcam", "sram"] = key("tcam", "range entries, or exact ones")
     labels: int | None = key(None, "how many true labels training may read, validation included; else all", low=1)
     teacher: Booster = key("lightgbm", "the model that labels the other flows")
+    leaves: int = key(POLICY_LEAVES, "the header tree's most leaves; 1 ignores the header", low=1, high=POLICY_LEAVES)
     holds: bool = key(True, "learn where the header tree overrules the segments; turn off for another network")
-    refit: bool = key(False, "after scoring on the validation flows, train again with them; takes twice as long")
     seed: int = key(0, "the same seed gives the same model", low=0, high=2**31 - 1)
     paper: Paper = group(Paper, "paper")
 

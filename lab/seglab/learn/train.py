@@ -38,7 +38,8 @@ def train(flows: FlowTable, settings: Settings | None = None, services: Services
         handover = _useful_handover(tree, said, truth, class_services) if settings.holds else None
         model = _with_holds(model, tree, handover)
         validation = _scores(model, said, truth, data.read[data.held_out])
-        if settings.refit and settings.method == "vote":  # the paper scores its segments on the validation flows
+        # So far that was a quick draft. The paper's method has no other, as it needs the validation flows held out.
+        if settings.method == "vote":
             model = _with_holds(*_fit(data, np.ones_like(data.held_out), class_services, settings), handover)
     return dataclasses.replace(model, training=_record(data, settings) | model.training | {"validation": validation})
 
@@ -52,7 +53,7 @@ def opinions(model: Model, flows: FlowTable) -> Opinions:
 
 
 def _fit(data: Labelled, used: NDArray[np.bool_], services: Ints, settings: Settings) -> tuple[Model, HeaderTree]:
-    tree = grow(data.flows.headers, data.examples.among(used), services, settings.seed)
+    tree = grow(data.flows.headers, data.examples.among(used), services, settings.seed, settings.leaves)
     if settings.method == "paper":
         from seglab.learn.paper.discovery import discover
 
@@ -65,6 +66,7 @@ def _fit(data: Labelled, used: NDArray[np.bool_], services: Ints, settings: Sett
         data.labels[used],
         table=settings.table,
         seed=settings.seed,
+        quick=not used.all(),
         flow_weights=None if data.read.all() else data.confidence[used],
     )
     return Model(data.classes, services, "vote", segments, runs, tree.policy), tree
