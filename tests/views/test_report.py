@@ -9,6 +9,7 @@ import pytest
 from made_up_models import model_of
 from made_up_outcomes import BOXES, FLOWS, classified, flow, live
 from seglab.results.outcome import Event
+from seglab.views.page import COLOURS
 from seglab.views.publish import publish
 from seglab.views.report.write import write_report
 
@@ -186,3 +187,9 @@ def test_it_prints(browser, show):
     show(*compared())
     pages = base64.b64decode(browser.driver.print_page()).count(b"/Type /Page\n")
     assert 2 <= pages <= 5
+
+
+def test_figures_drawn_in_python_get_the_pages_colours(browser, show):
+    show(classified())
+    drawn = browser.each("#classes .marked", "getComputedStyle(element).getPropertyValue('--service')")
+    assert drawn == list(COLOURS.values())

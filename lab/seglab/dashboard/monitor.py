@@ -45,7 +45,7 @@ class Monitor:
         self._routings: deque[tuple[float, str]] = deque(maxlen=self._latency.maxlen)
         self._verdicts: deque[dict[str, Any]] = deque(maxlen=LISTED_VERDICTS)
         self._tally = np.zeros(3, np.int64)  # flows of this replay that are decided, labelled, and right
-        self._cut, self._model = frozenset(lab.cut), lab.controller.desired.model
+        self._cut, self._model, self._looked_ns = frozenset(lab.cut), lab.controller.desired.model, time.time_ns()
         self._random = np.random.default_rng(0)
         self._state: dict[str, Any] = {}
 
@@ -79,8 +79,8 @@ class Monitor:
             self._events.append(self._event("load", share=load))
         if lab.controller.desired.model is not self._model:
             self._events.append(self._event("retrained"))
-            self._retrained_ns.setdefault(self._state["replay"], time.time_ns() - 1e9 * TICK_SECONDS)
-        self._cut, self._model = cut, lab.controller.desired.model
+            self._retrained_ns.setdefault(self._state["replay"], self._looked_ns)
+        self._cut, self._model, self._looked_ns = cut, lab.controller.desired.model, time.time_ns()
         self._update(
             asked=routing,
             load=load,

@@ -32,9 +32,10 @@ function networkPanel(setup, onLink) {
 function queueCell(setup, state, at) {
   const shared = state.routing === "ecmp", frames = state.queues?.[at] ?? 0;
   const room = shared ? setup.buffer : Math.floor(setup.buffer / SERVICES.length);
+  const span = shared ? { rowspan: SERVICES.length } : {};
   if (shared && at) return null;
-  if (!setup.buffer) return html("td", { rowspan: shared ? SERVICES.length : 1 }, html("p", { class: "waiting soft" }, "unshaped"));
-  return html("td", { rowspan: shared ? SERVICES.length : 1, style: shared ? "border:0" : null },
+  if (!setup.buffer) return html("td", span, html("p", { class: "waiting soft" }, "unshaped"));
+  return html("td", span,
     html("div", { class: `queue ${shared ? "" : SERVICES[at]}` }, html("span", { style: `width:${Math.min(100, (100 * frames) / room)}%` })),
     html("p", { class: "waiting" }, `${frames} of ${room}`, shared && ", shared by all"));
 }

@@ -17,7 +17,7 @@ function verdictsPanel(setup) {
     return html("button", { value: flow.path, onclick: () => open(flow.path).catch(complain) },
       html("b", { class: wrong ? "wrong" : null }, flow.label == null ? "" : wrong ? "✗" : "✓"),
       html("span", {}, marked(flow.service, flow.predicted ?? "all lost"), wrong && html("span", { class: "wrong" }, ` but truly ${flow.label}`)),
-      html("span", { class: "soft" }, how && `${how}, packet ${flow.at}`));
+      html("span", { class: "soft" }, how && (wrong ? how : `${how}, packet ${flow.at}`)));
   }
 
   return ({ tally, verdicts }) => {

@@ -16,7 +16,7 @@ from seglab.views.report.marks import service_mark, with_bar
 from seglab.views.words import figure
 
 HEAD, DECIDING = ("class", "service", "flows"), "median deciding packet"
-MATRIX_CLASSES = 40
+MATRIX_CLASSES, ROOMY_COLUMNS = 40, 10
 DARK_SHARE = 0.5  # from which a cell needs light figures
 Counts = NDArray[np.intp]
 
@@ -111,6 +111,8 @@ def _matrix(classes: list[str], truth: Counts, predicted: NDArray[np.int16], flo
     counts = np.bincount(places[truth] * size + places[predicted], minlength=size * size).reshape(size, size)
     columns = [at for at in range(size) if at < len(shown) or counts[:, at].any()]
 
+    roomy = len(columns) <= ROOMY_COLUMNS
+
     def heading(at: int, scope: str) -> Markup:
         return tag("th", tag("span", names[at], title=names[at]), scope=scope)
 
@@ -122,7 +124,7 @@ def _matrix(classes: list[str], truth: Counts, predicted: NDArray[np.int16], flo
         kind = "" if row == column == len(shown) else "right" if row == column else "mistaken"
         return tag(
             "td",
-            count if count < 10_000 else f"{count / 1_000:.0f}k",
+            f"{count:,}" if roomy or count < 1_000 else f"{count / 1_000:.0f}k",
             class_=f"{kind} dark" if kind and share >= DARK_SHARE else kind,
             style=f"--share:{0.62 + 0.38 * share if share >= DARK_SHARE else 0.1 + 0.6 * share:.2f}",
             title=f"{count:,} of {names[row]} named {names[column]}",
@@ -133,5 +135,6 @@ def _matrix(classes: list[str], truth: Counts, predicted: NDArray[np.int16], flo
         tag("tr", heading(row, "row"), *(cell(row, column) for column in columns))
         for row in np.flatnonzero(counts.any(axis=1)).tolist()
     )
-    matrix = tag("table", head, tag("tbody", *rows), id="confusion", class_="matrix", style=f"--columns:{len(columns)}")
+    look = "matrix roomy" if roomy else "matrix"
+    matrix = tag("table", head, tag("tbody", *rows), id="confusion", class_=look, style=f"--columns:{len(columns)}")
     return tag("div", matrix, class_="wide")

@@ -15,6 +15,7 @@ from seglab.views.page import paragraph, tag
 
 RIGHT, WRONG, DISTURBED = 50, 40, 10
 CANDIDATES = 20_000
+TELLING_PACKET = 10  # a verdict that falls near here has a story before it and after it
 
 
 def section(outcome: Outcome) -> Markup:
@@ -43,10 +44,15 @@ def data(outcome: Outcome) -> dict[str, Any]:
 
 
 def _retrained_ns(outcome: Outcome) -> float:
-    sent = outcome.recording.sent_ns
-    seconds = [event.seconds for event in outcome.events if event.kind == "retrained"]
-    # The event is noted once every switch has changed over, and the first may have done so well before.
-    return sent[sent > 0].min() + 1e9 * (seconds[0] - 0.5) if seconds and sent is not None else np.inf
+    """The last moment at which the first header tree was surely in place."""
+    sent, events = outcome.recording.sent_ns, outcome.events
+    retrained = next((event for event in events if event.kind == "retrained"), None)
+    if retrained is None or sent is None:
+        return np.inf
+    checks = [
+        one.seconds for one in events if one.kind == "watched" and one.detail["flows"] < retrained.detail["flows"]
+    ]
+    return sent[sent > 0].min() + 1e9 * max(checks, default=0)
 
 
 def _sample(outcome: Outcome) -> NDArray[np.intp]:
@@ -56,11 +62,10 @@ def _sample(outcome: Outcome) -> NDArray[np.intp]:
     wrong = groups != verdicts["predicted"]
     kinds = ((~wrong, RIGHT), (wrong, WRONG), (verdicts["collided"] | verdicts["reordered"], DISTURBED))
     rows = np.unique(np.concatenate([_by_turns(np.flatnonzero(mask), groups)[:count] for mask, count in kinds]))
-    chosen = verdicts[rows]
-    plain = ~wrong[rows] & ~chosen["collided"] & (chosen["decided_by"] == DECIDERS.index("segment"))
-    packets = np.minimum(outcome.recording.plan.flows["count"][rows], LAST_POSITION)
-    first = np.lexsort((-np.abs(chosen["decided_at"] - 8), packets, plain))[-1]
-    return np.r_[rows[first], np.delete(rows, first)]
+    plain = ~wrong & ~verdicts["collided"] & (verdicts["decided_by"] == DECIDERS.index("segment"))
+    packets = np.minimum(outcome.recording.plan.flows["count"][: len(verdicts)], LAST_POSITION).astype(np.intp)
+    first = np.where(plain, 100 + 2 * packets - np.abs(verdicts["decided_at"] - TELLING_PACKET), 0).argmax()
+    return np.r_[first, rows[rows != first]]
 
 
 def _by_turns(rows: NDArray[np.intp], groups: NDArray[np.intp]) -> NDArray[np.intp]:
