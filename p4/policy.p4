@@ -19,8 +19,8 @@
 control Policy(in headers_t hdr, inout metadata_t meta) {
     CODE_TABLE(low_address, ternary, ADDRESS_PREFIXES)
     CODE_TABLE(high_address, ternary, ADDRESS_PREFIXES)
-    CODE_TABLE(low_port, range, POLICY_LEAVES)
-    CODE_TABLE(high_port, range, POLICY_LEAVES)
+    CODE_TABLE(low_port, range, PORT_RANGES)
+    CODE_TABLE(high_port, range, PORT_RANGES)
 
     @name(".reach_leaf") action reach_leaf(bit<8> leaf, verdict_t class_id, service_t service) {
         meta.leaf = leaf;

@@ -17,6 +17,7 @@
 // The policy's tables hold two banks, so that one can be filled while the other answers.
 #define POLICY_LEAVES 256
 #define ADDRESS_PREFIXES 2048
+#define PORT_RANGES 384  // more than there are leaves, since most take several TCAM rows
 #define HOLDS 512
 #define MAX_CLASSES 255
 

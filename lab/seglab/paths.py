@@ -8,6 +8,7 @@ PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 P4 = ROOT / "p4"
 TOPOLOGIES = ROOT / "topologies"
+TOFINO = ROOT / "tofino"
 TRACE = ROOT / "traces" / "demo.parquet"
 SERVICES = ROOT / "traces" / "services.yaml"
 

@@ -41,8 +41,8 @@ def find(name: str, folder: Path | None = None) -> Path | None:
     """A program's path. `folder` is the value of bmv2= or sde=: where it is given, nowhere else is searched."""
     folders = _search_path() if folder is None else _below(folder.parent if folder.is_file() else folder)
     if name == TOFINO_COMPILER:
-        # An SDE calls the driver bf-p4c. p4c's own is p4c, and knows Tofino where the back end lies beside it.
-        return _first(name, folders) or _first("p4c", [one for one in folders if _first(TOFINO_BACK_END, [one])])
+        # An SDE has the driver, and a build of p4c has the back end.
+        return _first(name, folders) or _first(TOFINO_BACK_END, folders)
     return _first(name, folders)
 
 

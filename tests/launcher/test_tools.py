@@ -42,10 +42,10 @@ def test_a_given_folder_is_the_only_place_searched(bare, tmp_path, below):
 
 
 def test_p4c_is_a_tofino_compiler_only_with_its_back_end(bare, monkeypatch, tmp_path):
-    driver = bare("path/p4c")
+    bare("path/p4c")
     assert tools.find(tools.TOFINO_COMPILER) is None
-    bare("path/p4c-barefoot")
-    assert tools.find(tools.TOFINO_COMPILER) == driver
+    back_end = bare("path/p4c-barefoot")
+    assert tools.find(tools.TOFINO_COMPILER) == back_end
     monkeypatch.setenv("SDE", str(tmp_path / "sde"))
     of_sde = bare("sde/install/bin/bf-p4c")
     assert tools.find(tools.TOFINO_COMPILER) == of_sde

@@ -7,7 +7,7 @@ from numba import carray, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-compiled = njit(nogil=True, cache=True, error_model="numpy")
+compiled = njit(nogil=True, cache=True, error_model="numpy", _nrt=True)  # or it would follow an `inlined` caller
 # For small helpers that allocate nothing: no call, and no reference counting of the arrays that they are given.
 inlined = njit(nogil=True, cache=True, error_model="numpy", forceinline=True, _nrt=False)
 

@@ -1,0 +1,1 @@
+"""The hardware profile: compiling for Tofino, and what the result takes and holds."""
