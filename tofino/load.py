@@ -1,9 +1,6 @@
 """Installs exported entries on a Tofino through BF-RT, then pins final verdicts and ages them out.
 
-    PYTHONPATH=$SDE_INSTALL/lib/python3.10/site-packages/tofino:$SDE_INSTALL/lib/python3.10/site-packages/tofino/bfrt_grpc \\
-        python3 tofino/load.py s1.json
-
-It needs Python 3.10, the SDE's client and this checkout, and none of the lab's other dependencies.
+It needs Python 3.10, the SDE's bfrt_grpc on PYTHONPATH and this checkout, and none of the lab's other dependencies.
 """
 
 import argparse

@@ -81,7 +81,7 @@ def convert(name: str, text: str, kind: Any) -> Any:
         raise unknown(f"{name} value", text, words)
     try:
         value = BOOLEANS[text.lower()] if plain is bool else Path(text).expanduser() if plain is Path else plain(text)
-        if text and (plain is not float or math.isfinite(value)):
+        if text and (not isinstance(value, float) or math.isfinite(value)):
             return value
     except (KeyError, ValueError, RuntimeError):
         pass

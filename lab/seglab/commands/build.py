@@ -12,7 +12,7 @@ from seglab.keys import key
 from seglab.program import bmv2
 from seglab.program.sources import Sources
 from seglab.tofino import compiler, picture
-from seglab.tofino.resources import read_resources
+from seglab.tofino.resources import Json, read_resources
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +45,7 @@ def main(options: Options) -> None:
             bmv2.build(sources, table, folder)
         else:
             compiler.compile_for(options.target, sources, table, folder, options.sde)
-            resources = read_resources(folder) | {"table": table, "sources_sha256": sources.digest()}
+            resources: Json = read_resources(folder) | {"table": table, "sources_sha256": sources.digest()}
             if model:
                 from seglab.entries.classifier import classifier_entries
                 from seglab.tofino.capacity import check_fit

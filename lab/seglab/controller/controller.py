@@ -162,7 +162,7 @@ class Controller:
         }
         tables = [name for name, table in self.codec.tables.items() if not table.is_const_table and name != "pins"]
         found = [ours.get(entry, ("", entry)) for table in tables for entry in await session.entries(table)]
-        for group, entries in ({"": []} | groups).items():
+        for group, entries in [("", []), *groups.items()]:  # first, what is in no group goes
             session.assume(group, [entry for own, entry in found if own == group])
             await session.install(group, entries)
         if session.name in self.pins:

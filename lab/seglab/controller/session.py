@@ -83,7 +83,9 @@ class Session:
         old, new = self._installed.get(group, set()), set(entries)
         gone = {_key(entry): entry for entry in old - new if entry.match is not None}
         writes = [
-            self._codec.update(MODIFY, entry) if gone and gone.pop(_key(entry), None) else self._insert(entry)
+            self._codec.update(MODIFY, entry)
+            if gone and gone.pop(_key(entry), None) is not None
+            else self._insert(entry)
             for entry in entries
             if entry not in old
         ]

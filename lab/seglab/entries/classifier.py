@@ -1,6 +1,6 @@
 """A model's entries: the segments, the packet policy, and the hand-over between the two."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from seglab.entries.addresses import AddressPlan
 from seglab.entries.entry import Entry, Match, Range, Ternary, entry
@@ -71,7 +71,7 @@ def policy_entries(policy: Policy, plan: AddressPlan | None, bank: int) -> Itera
         yield entry("hand_over", match, "follow_policy", rank=int(label == ANY_LABEL))
 
 
-def _segment(model: Model, table: str, match: dict[str, Match], label: int, weight: int, rank: int) -> Entry:
+def _segment(model: Model, table: str, match: Mapping[str, Match], label: int, weight: int, rank: int) -> Entry:
     if weight == BACKUP_WEIGHT:
         return entry(table, match, "first_match", rank, verdict=label + 1)
     if model.method == "paper":

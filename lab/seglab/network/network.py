@@ -91,7 +91,8 @@ class Network:
 
     def _add_links(self, shaped: bool) -> list[tuple[str, str, float]]:
         """Returns the inner ends of the links that pass through the delay line."""
-        commands, delayed = [], []
+        commands: list[str] = []
+        delayed = []
         for number, link in enumerate(self.topology.links):
             back = self.topology.ports[link.peer][link.node]
             ends = [self.interface(link), self.interface(back)]

@@ -52,7 +52,7 @@ def build(sources: Sources, table: str, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as name:
         scratch = Path(name).absolute()
-        command = [tools.require(COMPILER), *sources.flags(table), "-o", scratch / JSON]
+        command: list[str | Path] = [tools.require(COMPILER), *sources.flags(table), "-o", scratch / JSON]
         ran = subprocess.run(
             [*command, "--p4runtime-files", scratch / P4INFO, sources.top], capture_output=True, text=True
         )

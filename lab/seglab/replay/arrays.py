@@ -32,7 +32,7 @@ def batches(plan: Plan) -> Iterator[Batch]:
     schedule = scheduler.schedule(plan)
     batch = Batch(np.zeros((BATCH, WIDTH), np.uint8), *np.zeros((3, BATCH), np.int64))
     while count := _fill(schedule, plan.flows, plan.lengths, plan.gaps_us, *batch):
-        yield Batch(*(column[:count] for column in batch))
+        yield Batch._make(column[:count] for column in batch)
 
 
 def replay(plan: Plan, switch: "OfflineSwitch", advance: Callable[[float], None] = lambda sent: None) -> Recording:

@@ -13,14 +13,15 @@ SHORTEST_FRAME = 42
 TTL = 64
 _SYN, _ACK = 0x02, 0x10
 _NO_FLOW = -1
+_wide: Any = np.int64  # Numba would mix narrow and unsigned numbers into floats
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inlined
 def write_frame(frame: Any, flow: Any, index: int, signed_length: int) -> int:
     """Returns the frame's length. The IP ID is the packet's index in its flow."""
-    outward, length = signed_length > 0, abs(np.int64(signed_length))
-    src, dst = (np.int64(flow.src), np.int64(flow.dst)) if outward else (np.int64(flow.dst), np.int64(flow.src))
+    outward, length = signed_length > 0, abs(_wide(signed_length))
+    src, dst = (_wide(flow.src), _wide(flow.dst)) if outward else (_wide(flow.dst), _wide(flow.src))
     src_port, dst_port = (flow.src_port, flow.dst_port) if outward else (flow.dst_port, flow.src_port)
     for at in range(HEADERS):
         frame[at] = 0
@@ -81,7 +82,7 @@ def identify(frame: Any, flows: Any, index: Any) -> tuple[int, int]:
         flow = flows[index[at]]
         src, dst = _endpoint(flow.src, flow.src_port), _endpoint(flow.dst, flow.dst_port)
         if min(one, other) == min(src, dst) and one + other == src + dst and frame[23] == flow.protocol:
-            return (np.int64(index[at]) if packet < flow.count else _NO_FLOW), packet
+            return (_wide(index[at]) if packet < flow.count else _NO_FLOW), packet
         at = (at + 1) & (len(index) - 1)
     return _NO_FLOW, 0
 
@@ -100,7 +101,7 @@ def _put16(frame: Any, at: int, value: int) -> None:
 
 @inlined
 def _get16(frame: Any, at: int) -> int:
-    return np.int64(frame[at]) << 8 | np.int64(frame[at + 1])
+    return _wide(frame[at]) << 8 | _wide(frame[at + 1])
 
 
 @inlined
@@ -111,10 +112,10 @@ def _checksum(total: int) -> int:
 
 @inlined
 def _endpoint(address: int, port: int) -> int:
-    return np.int64(address) << 16 | np.int64(port)
+    return _wide(address) << 16 | _wide(port)
 
 
 @inlined
 def _hash(one: int, other: int) -> int:
     mixed = (np.uint64(min(one, other)) * _MIX ^ np.uint64(max(one, other))) * _MIX
-    return np.int64(mixed >> np.uint64(33))
+    return _wide(mixed >> np.uint64(33))

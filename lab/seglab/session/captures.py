@@ -28,7 +28,7 @@ def capturing(network: Network, folder: Path, snap: int) -> Iterator[None]:
     ports = [Port(network.interface(end), network.namespace(end.node)) for end in ends]
     folder.mkdir(exist_ok=True)
     files = PcapFiles([folder / f"{link.node}-{link.peer}.pcap" for link in topology.links], snap)
-    chunk = np.zeros((CHUNK_FRAMES, snap), np.uint8), *np.zeros((3, CHUNK_FRAMES), np.int64)
+    chunk: tuple[Any, ...] = np.zeros((CHUNK_FRAMES, snap), np.uint8), *np.zeros((3, CHUNK_FRAMES), np.int64)
     ending = threading.Event()
 
     def save() -> bool:
