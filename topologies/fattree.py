@@ -4,7 +4,7 @@ from seglab.errors import BadInput
 from seglab.topology.graph import Topology
 
 
-def build(k: int = 4, mbps: float = 10) -> Topology:
+def build(k: int = 4, mbps: float = 5) -> Topology:
     if k < 2 or k % 2:
         raise BadInput(f"topo.k must be even and at least 2, not {k}")
     half = k // 2

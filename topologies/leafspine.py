@@ -3,7 +3,7 @@
 from seglab.topology.graph import Topology
 
 
-def build(leaves: int = 2, spines: int = 2, hosts: int = 2, mbps: float = 10) -> Topology:
+def build(leaves: int = 2, spines: int = 2, hosts: int = 2, mbps: float = 5) -> Topology:
     """`hosts` is for each leaf."""
     net = Topology()
     leaf_names = [net.add_switch(f"leaf{number}") for number in range(1, leaves + 1)]

@@ -5,7 +5,7 @@ from itertools import pairwise
 from seglab.topology.graph import Topology
 
 
-def build(switches: int = 3, hosts: int = 1, mbps: float = 20, delay_ms: float = 0) -> Topology:
+def build(switches: int = 3, hosts: int = 1, mbps: float = 10, delay_ms: float = 0) -> Topology:
     net = Topology()
     for number in range(1, switches + 1):
         switch = net.add_switch(f"s{number}")

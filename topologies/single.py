@@ -3,7 +3,7 @@
 from seglab.topology.graph import Topology
 
 
-def build(hosts: int = 3, mbps: float = 20) -> Topology:
+def build(hosts: int = 3, mbps: float = 10) -> Topology:
     net = Topology()
     switch = net.add_switch("s1")
     for number in range(1, hosts + 1):

@@ -55,7 +55,7 @@ def test_it_is_small_and_has_every_class_in_every_split(trace):
     splits = Counter(row["split"] for row in rows)
     assert paths.TRACE.stat().st_size < 5_000_000
     assert len(rows) >= 2_000
-    assert splits["test"] >= 500
+    assert splits["test"] >= 250
     assert len({(row["label"], row["split"]) for row in rows}) == 3 * len(SERVICE_OF)
     assert set(SERVICE_OF.values()) == set(SERVICES)
 

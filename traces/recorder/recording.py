@@ -23,7 +23,7 @@ from seglab.traces.reading import Reading
 from seglab.traces.summary import Summary
 
 CAPTURE = Path("demo.pcap")
-SPLITS = {"train": 7, "validation": 1, "test": 2}
+SPLITS = {"train": 7, "test": 1, "validation": 2}  # the test flows are replayed, and BMv2 has to keep up
 SESSION_SECONDS = 60
 MOST_FAILED = 0.02
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections import Counter
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -24,6 +25,7 @@ from seglab.topology.graph import Topology, capacity_mbps
 
 # Packets under way on unshaped links. BMv2 drops what would be the 65th frame in one of its queues.
 WINDOWS = {"bmv2": 60, "builtin": 512}
+PACKETS_A_SECOND = {"bmv2": 2_000, "builtin": 40_000}  # of scored flows, that leave a laptop room for the load
 UNSHAPED_TIMEOUT = 2.0
 LEAST_TIMEOUT = 0.05
 FULLEST = 0.5  # the share of the links' capacity that the scored flows alone may need
@@ -37,7 +39,7 @@ class Replaying:
         self, lab: Lab, scored: Scored, settings: ReplaySettings, *, seed: int = 0, passive: bool = False
     ) -> None:
         self.lab, self.scored = lab, scored
-        self.plan = make_plan(scored, lab.topology, lab.addresses, settings, seed, lab.replays)
+        self.plan = make_plan(scored, lab.topology, lab.addresses, _stretched(settings, scored, lab), seed, lab.replays)
         lab.replays += 1
         self.timeout = _timeout(lab.topology) if lab.shaped else UNSHAPED_TIMEOUT
         window = 0 if passive else WINDOWS[lab.kind] if settings.pace == "max" or not lab.shaped else MAX_WINDOW
@@ -108,7 +110,7 @@ def make_plan(
         starts, gaps = timetable.recorded(table)
         _check_real_length(int((starts + table.packets.times_us[table.packets.offsets[1:] - 1]).max()) / 1e6)
     else:
-        starts, gaps = timetable.fitted(table, _stretched(settings.duration, scored, topology, round_number), random)
+        starts, gaps = timetable.fitted(table, settings.duration, random)
     load_rows, load_hosts = load_flows(table, scored.true_services == SERVICES.index("tolerant"), topology, random)
     rows = np.concatenate([np.arange(len(table)), load_rows])
     flows = address_flows(table, rows, np.concatenate([hosts, load_hosts]), addresses, round_number)
@@ -116,14 +118,19 @@ def make_plan(
     return Plan(flows, len(table), table.packets.lengths, gaps)
 
 
-def _stretched(seconds: float, scored: Scored, topology: Topology, round_number: int) -> float:
-    """A trace that alone would flood the links says nothing about routing."""
+def _stretched(settings: ReplaySettings, scored: Scored, lab: Lab) -> ReplaySettings:
+    """A trace that alone would flood the links or the switches says nothing about routing."""
+    if settings.pace == "max" or settings.duration == "real":
+        return settings
+    topology, lengths = lab.topology, scored.flows.packets.lengths
     senders = len(topology.edges) if len(topology.edges) > 1 else len(topology.hosts)
-    megabits = 8 * int(np.abs(scored.flows.packets.lengths).sum()) / 1e6 / senders
-    needed = megabits / (FULLEST * capacity_mbps(topology.bottleneck))
-    if needed > 1.1 * seconds and not round_number:
-        notice(f"These links need {needed:.0f} s for this trace, not {seconds:g}. pace=max or topo.mbps is quicker.")
-    return max(seconds, needed)
+    for_links = 8 * int(np.abs(lengths).sum()) / 1e6 / senders / (FULLEST * capacity_mbps(topology.bottleneck))
+    for_switches = len(lengths) / PACKETS_A_SECOND[lab.kind]
+    needed = max(for_links, for_switches)
+    if needed > 1.1 * settings.duration and not lab.replays:
+        cause = "links need" if for_links > for_switches else "switches need"
+        notice(f"These {cause} {needed:.0f} s for this trace, not {settings.duration:g}. pace=max is quicker.")
+    return replace(settings, duration=max(settings.duration, needed))
 
 
 def _check_real_length(seconds: float) -> None:
@@ -134,8 +141,8 @@ def _check_real_length(seconds: float) -> None:
 
 
 def _timeout(topology: Topology) -> float:
-    """Two full queues at the slowest rate, and twice the longest way across."""
+    """A full queue at the slowest rate with some to spare, and twice the longest way across."""
     slowest = min((link.mbps or math.inf for link in topology.links), default=math.inf)
     graph = nx.Graph([(link.node, link.peer, {"weight": link.delay_ms}) for link in topology.links])
     reach_ms = max(nx.single_source_dijkstra_path_length(graph, topology.hosts[0]).values())
-    return round(LEAST_TIMEOUT + 2 * BUFFER_FRAMES * 8 * MAX_LENGTH / 1e6 / slowest + 4 * reach_ms / 1e3, 3)
+    return round(LEAST_TIMEOUT + 1.25 * BUFFER_FRAMES * 8 * MAX_LENGTH / 1e6 / slowest + 4 * reach_ms / 1e3, 3)

@@ -45,11 +45,13 @@ def bring_up(options: Setup, *, watch_links: bool = False) -> tuple["Lab", "Scor
 
     from seglab.session.inputs import scored_flows, with_drift
     from seglab.session.lab import Lab
+    from seglab.traces.summary import counted
 
     scored = scored_flows(options.trace or paths.TRACE, model, options, options, options)
     if options.online if options.drift is None else options.drift:
         scored = with_drift(scored, options.seed)
-    notice(f"Starting {topology.name}: {len(topology.switches)} switches ({kind}) and {len(topology.hosts)} hosts")
+    switch_count = counted(len(topology.switches), "switch", "es")
+    notice(f"Starting {topology.name}: {switch_count} ({kind}) and {len(topology.hosts)} hosts")
     lab = Lab(
         topology,
         kind,

@@ -17,7 +17,7 @@ EARTH_RADIUS_KM = 6_371
 FIBRE_KM_PER_MS = 200
 
 
-def read_graphml(path: Path, hosts: int = 1, mbps: float = 10) -> Topology:
+def read_graphml(path: Path, hosts: int = 1, mbps: float = 5) -> Topology:
     """Each switch gets `hosts` hosts, unless it has a `hosts` attribute. The fastest link gets `mbps`.
 
     A link's own `mbps` and `delay_ms` attributes are taken as they are. Otherwise its rate is in proportion to the
