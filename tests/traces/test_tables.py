@@ -103,7 +103,19 @@ def test_wrong_parquet_files(parquet, read, write):
         read(write("cut.parquet", parquet(lengths=[[1]]).read_bytes()[:-9]))
 
 
-def test_sizes_past_the_limits_are_refused_from_the_metadata(parquet, read, monkeypatch):
+def test_no_damaged_byte_of_a_parquet_footer_aborts_the_process(parquet, write):
+    whole = parquet(lengths=[[60, -48]]).read_bytes()
+    problems = []
+    for at in range(whole.index(b"schema"), whole.index(b"ARROW:schema")):
+        for bit in (0x01, 0x10):
+            try:
+                read_flows(write("damaged.parquet", whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :]))
+            except BadInput as error:
+                problems.append(str(error))
+    assert any("damaged.parquet: cannot be read" in problem for problem in problems)
+
+
+def test_sizes_past_the_limits_are_refused_before_any_row_is_kept(parquet, read, monkeypatch):
     monkeypatch.setattr(tables, "normalise", None)
     monkeypatch.setattr(tables, "MAX_FLOWS", 2)
     monkeypatch.setattr(tables, "SPARE_ITEMS", 0)

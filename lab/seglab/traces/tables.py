@@ -22,8 +22,8 @@ REPETITIVE = ["label", "split", "capture", "protocol", "lengths.list.element"]
 def read_parquet(path: Path, label_column: str | None) -> Iterator[pa.Table]:
     # No Python file and no reading ahead: an Arrow thread that still holds a Python object at exit aborts the process.
     with files.named(path), pa.OSFile(bytes(path)) as stream, pq.ParquetFile(stream, pre_buffer=False) as file:
-        _check_size(file.metadata)
         names = list(source_columns(file.schema_arrow.names, label_column).values())
+        _check_size(file, names)
         first = 0
         for batch in file.iter_batches(BATCH_FLOWS, columns=names, use_threads=False):
             try:
@@ -33,12 +33,20 @@ def read_parquet(path: Path, label_column: str | None) -> Iterator[pa.Table]:
             first += len(batch)
 
 
-def _check_size(metadata: pq.FileMetaData) -> None:
+def _check_size(file: pq.ParquetFile, names: list[str]) -> None:
+    metadata = file.metadata
     if metadata.num_rows > MAX_FLOWS:
         raise BadInput(f"it has {metadata.num_rows:,} flows, and the limit is {MAX_FLOWS:,}")
+    lists = {
+        index: leaf.path
+        for index, leaf in enumerate(file.schema)
+        if leaf.max_repetition_level and leaf.path.startswith(tuple(f"{name}." for name in names))
+    }
+    if lists:
+        # This raises for a column's damaged metadata, where group.column() would abort the process.
+        file.scan_contents(list(lists.values()))
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        items = max((group.column(index).num_values for index in range(group.num_columns)), default=0)
-        if items > MAX_MEAN_ITEMS * group.num_rows + SPARE_ITEMS:
+        if any(group.column(index).num_values > MAX_MEAN_ITEMS * group.num_rows + SPARE_ITEMS for index in lists):
             raise BadInput(f"its lists average more than {MAX_MEAN_ITEMS:,} items, which is the limit")
 
 
