@@ -34,8 +34,7 @@ def everything(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(in_switch, "FLOWS_A_SLOT", (1 / 64, 1))
         patch.setattr(label_curve, "DRAWS", 1)
-        patch.setattr(recurrent, "EPOCHS", 4)
-        patch.setattr(recurrent, "HIDDEN", 16)
+        patch.setattr(recurrent, "EPOCHS", 2)
         small = ("paper.embedding=16", "paper.channels=16", "paper.epochs=3")
         return compare(tmp_path_factory.mktemp("compare"), rows_of(300, shared=0.3), *small)
 

@@ -1,6 +1,8 @@
 """Scored templates as table entries: Section V-A of the paper."""
 
+import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,17 +65,14 @@ def exact_entries(segments: Segments) -> Runs:
     """
     low = segments.low[:, :WINDOW]
     sizes = np.count_nonzero(low != EMPTY_CELL, axis=1)
-    spans = np.where(low != EMPTY_CELL, segments.high[:, :WINDOW] - low + 1, 1).astype(np.int64)
-    parts = [np.zeros((0, WINDOW), np.int32)]
-    for size in np.unique(sizes).tolist():
-        rows = np.flatnonzero(sizes == size)
-        if (largest := int(spans[rows].prod(axis=1).max())) > RUNS:
-            raise TooManyRuns(largest, size)
-        products = [low[row] + np.indices(spans[row], np.int32).reshape(WINDOW, -1).T for row in rows]
-        parts.append(np.unique(np.concatenate(products), axis=0))
-        if len(parts[-1]) > RUNS:
-            raise TooManyRuns(len(parts[-1]), size)
-    cells = np.concatenate(parts)
+    spans = np.where(low != EMPTY_CELL, segments.high[:, :WINDOW] - low + 1, 1)
+    runs: dict[int, set[tuple[int, ...]]] = {size: set() for size in range(1, WINDOW + 1)}
+    for size, first, span in zip(sizes.tolist(), low.tolist(), spans.tolist(), strict=True):
+        if math.prod(span) <= RUNS:
+            runs[size].update(product(*(range(cell, cell + count) for cell, count in zip(first, span, strict=True))))
+        if (count := max(math.prod(span), len(runs[size]))) > RUNS:
+            raise TooManyRuns(count, size)
+    cells = np.array(sorted(set().union(*runs.values())), np.int32).reshape(-1, WINDOW)
     keys = np.ones((len(cells), FIELDS), np.int16)
     keys[:, :WINDOW] = cells
     best = first_boxes(keys, segments.low, segments.high)

@@ -17,7 +17,7 @@ EPSILON = 0.01  # in the score's denominator; also keeps a segment that matches 
 FAR = 1e5  # padding, for DBSCAN: no radius joins segments of different sizes
 MOST_CANDIDATES = 10_000  # distinct ones of one class; DBSCAN's memory grows with their square
 CLUSTER_SHARE = 0.001
-FLOWS_AT_ONCE = 512
+FLOWS_AT_ONCE, TEMPLATES_AT_ONCE = 512, 2_048
 
 
 @dataclass(frozen=True)
@@ -75,15 +75,24 @@ def cluster(windows: Lengths, labels: Ints, eps: float, min_samples: int | None)
 
 def score(low: Ints, high: Ints, label: Ints, lengths: Lengths, truth: Ints, classes: int) -> NDArray[np.float64]:
     """Equation 5: the share of its own class's flows that a template matches, over the largest share of another's."""
-    sets, shares = bit_sets(low, high), np.zeros((classes, len(label)))
+    shares = np.zeros((classes, len(label)))
+    for start in range(0, len(label), TEMPLATES_AT_ONCE):
+        part = slice(start, start + TEMPLATES_AT_ONCE)
+        shares[:, part] = _matching_flows(low[part], high[part], lengths, truth, classes)
+    shares /= np.maximum(np.bincount(truth, minlength=classes), 1)[:, None]
+    own = shares[label, np.arange(len(label))]
+    shares[label, np.arange(len(label))] = 0
+    return own / (shares.max(axis=0) + EPSILON)
+
+
+def _matching_flows(low: Ints, high: Ints, lengths: Lengths, truth: Ints, classes: int) -> NDArray[np.float64]:
+    """At [class, template]: how many flows have a window that it holds."""
+    sets, flows = bit_sets(low, high), np.zeros((classes, len(low)))
     for start in range(0, len(lengths), FLOWS_AT_ONCE):
         part = slice(start, start + FLOWS_AT_ONCE)
         keys, counts = window_keys(lengths[part]), np.count_nonzero(lengths[part], axis=1)
         by_packet = np.bitwise_and.reduce(sets[np.arange(FIELDS), keys], axis=1)
         by_flow = np.bitwise_or.reduceat(by_packet, np.cumsum(counts) - counts)
-        matched = np.unpackbits(by_flow.view(np.uint8), axis=1, count=len(label), bitorder="little")
-        shares += np.eye(classes, dtype=np.float32)[truth[part]].T @ matched
-    shares /= np.maximum(np.bincount(truth, minlength=classes), 1)[:, None]
-    own = shares[label, np.arange(len(label))]
-    shares[label, np.arange(len(label))] = 0
-    return own / (shares.max(axis=0) + EPSILON)
+        matched = np.unpackbits(by_flow.view(np.uint8), axis=1, count=len(low), bitorder="little")
+        flows += np.eye(classes, dtype=np.float32)[truth[part]].T @ matched
+    return flows
