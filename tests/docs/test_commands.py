@@ -1,8 +1,8 @@
 """Every command in the README, the lessons and the pages on the API, run from the Markdown itself.
 
-A `sh` block holds commands that must succeed, and a `python` block a program that must. In a `console` block, `$` starts a
-command, `mininet>` a line of its input, and any other line is output that must follow, where `...` stands for anything.
-A command must fail if and only if its output shows a line from `seglab:`.
+A `sh` block holds commands that must succeed, and a `python` block a program that must. In a `console` block, `$`
+starts a command, `mininet>` a line of its input, and any other line is output that must follow, where `...` stands
+for anything. A command must fail if and only if its output shows a line from `seglab:`.
 """
 
 import re
@@ -90,8 +90,8 @@ def run(step, folder):
             output, _ = process.communicate("".join(f"{line}\n" for line in step.typed), timeout=PATIENCE)
         finally:
             process.kill()
-    if "latency_ms" in step.command and OVERLOADED in output:
-        pytest.skip("this machine is too busy for a claim about latency")
+    if "expect.services" in step.command and OVERLOADED in output:
+        pytest.skip("this machine is too busy for a claim about queues")
     report = f"{step.command}\n{output}"
     assert (process.returncode != 0) == any(line.startswith("seglab:") for line in step.shown), report
     assert missing_lines(step.shown, output) == [], report

@@ -86,6 +86,8 @@ def test_what_cannot_work_says_why_and_fails_a_script(files, tmp_path):
         "replay duration": "expected key=value",
         "model 'a": "no closing quotation",
         "iperf h1 h9": "unknown host",
+        "h1 exit": "a plain `exit`",
+        r"h1 printf 'caf\351'": "caf\ufffd",
         "h1": "give h1 a command",
     }
 

@@ -1,8 +1,10 @@
 """The pytest plugin: a `seglab` fixture, which is a running `Lab` on each kind of switch."""
 
+import os
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -39,9 +41,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 @pytest.fixture(scope="session")
-def _seglab_labs() -> Iterator[dict[str, tuple[list[str], Lab]]]:
-    """The last lab of each kind of switch, with its keys."""
-    labs: dict[str, tuple[list[str], Lab]] = {}
+def _seglab_labs() -> Iterator[dict[str, tuple[object, Lab]]]:
+    """The last lab of each kind of switch, with what it was made from."""
+    labs: dict[str, tuple[object, Lab]] = {}
     yield labs
     for _, lab in labs.values():
         lab.close()
@@ -58,7 +60,7 @@ def seglab(
     request: pytest.FixtureRequest,
     seglab_switch: str,
     seglab_keys: dict[str, str],
-    _seglab_labs: dict[str, tuple[list[str], Lab]],
+    _seglab_labs: dict[str, tuple[object, Lab]],
 ) -> Lab:
     """A running lab that holds nothing from any earlier test."""
     words = [*as_words(_common_words(request.config), seglab_keys), *_marked_words(request.node)]
@@ -66,8 +68,9 @@ def seglab(
     # Someone who asks for BMv2 by name wants to hear that it is missing.
     if seglab_switch == "bmv2" and not _value(_common_words(request.config), "switch") and not _value(words, "bmv2"):
         _skip_without_bmv2()
-    kept_words, lab = _seglab_labs.pop(seglab_switch, (None, None))
-    if lab and kept_words == words:
+    recipe = words, [_last_change(word.partition("=")[2]) for word in words]
+    kept_recipe, lab = _seglab_labs.pop(seglab_switch, (None, None))
+    if lab and kept_recipe == recipe:
         try:
             lab.reset()
         except Failure:  # the last test broke it
@@ -77,7 +80,7 @@ def seglab(
         if lab:
             lab.close()
         lab = Lab(*words)
-    _seglab_labs[seglab_switch] = words, lab
+    _seglab_labs[seglab_switch] = recipe, lab
     request.node.stash[_IN_USE] = lab
     return lab
 
@@ -107,6 +110,11 @@ def _blamed(failure: "pytest.ExceptionInfo[BaseException]") -> list[Journey]:
         if blamed:
             return list(blamed.values())
     return []
+
+
+def _last_change(value: str) -> int | None:
+    """A test may write another model to a path that an earlier one used."""
+    return Path(value).stat().st_mtime_ns if os.path.isfile(value) else None  # noqa: PTH113 - Path's may raise
 
 
 def _skip_without_bmv2() -> None:

@@ -1,5 +1,6 @@
 """Mininet's CLI, made to work from a pipe and in a sealed lab."""
 
+import codecs
 import re
 import sys
 from typing import Any
@@ -34,6 +35,8 @@ class MininetCli(cli.CLI):
 
     def __init__(self, mininet: Any) -> None:
         self.failures = 0
+        for node in mininet.values():  # or a command that prints other bytes would end the lab
+            node.decoder = codecs.getincrementaldecoder("utf-8")("replace")
         log.lg.ch.setStream(sys.stdout)
         log.setLogLevel("output")
         super().__init__(mininet, stdin=sys.stdin)
@@ -58,7 +61,7 @@ class MininetCli(cli.CLI):
             if first in _UNAVAILABLE:
                 raise BadInput(f"{first} cannot work here: {_UNAVAILABLE[first]}")
             return super().onecmd(line)
-        except Failure as failure:
+        except (Failure, OSError, UnicodeError) as failure:
             self.failures += 1
             sys.stdout.flush()
             notice(f"*** {failure}")
@@ -72,6 +75,8 @@ class MininetCli(cli.CLI):
             raise keys.unknown("command", first or line, [*commands, *self.mn])
         if not command:
             raise BadInput(f"give {first} a command, as in `{first} ip address`")
+        if command.split()[0] in ("exit", "logout"):
+            raise BadInput(f"that would end {first} for good; a plain `exit` ends the lab")
         addresses = {host.name: host.IP() for host in self.mn.hosts}
         # A whole word, or the host of a URL or of host:port.
         name = r"(?:(?<!\S)|(?<=://))\w+(?!\S)|(?<=://)\w+(?=[:/])|(?<!\S)\w+(?=:\d)"
