@@ -21,7 +21,14 @@ PROMPT = "mininet> "
 
 
 def keys(files, switch="builtin"):
-    return "shell=true", "replay=none", f"switch={switch}", f"model={files}/model.json", f"trace={files}/trace.parquet"
+    return (
+        "shell=true",
+        "replay=none",
+        "topo.mbps=10",
+        f"switch={switch}",
+        f"model={files}/model.json",
+        f"trace={files}/trace.parquet",
+    )
 
 
 def session(files, folder, lines, switch="builtin", status=0):
