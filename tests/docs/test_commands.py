@@ -2,7 +2,7 @@
 
 A `sh` block holds commands that must succeed, and a `python` block a program that must. In a `console` block, `$`
 starts a command, `mininet>` a line of its input, and any other line is output that must follow, where `...` stands
-for anything. A command must fail if and only if its output shows a line from `seglab:`.
+for anything and `<name>` for one same word. A command must fail exactly if it shows a line from `seglab:`.
 """
 
 import re
@@ -70,9 +70,18 @@ def steps(page):
 
 def missing_lines(shown, output):
     """Each line must come after the one before. Columns may be of any width."""
-    lines = (" ".join(line.split()) for line in output.splitlines())
-    patterns = {line: ".*".join(map(re.escape, " ".join(line.split()).split("..."))) for line in shown}
-    return [line for line in shown if not any(re.fullmatch(patterns[line], printed) for printed in lines)]
+    printed, known, missing = (" ".join(line.split()) for line in output.splitlines()), {}, []
+
+    def placeholder(word):
+        return re.escape(known[word[1]]) if word[1] in known else rf"(?P<{word[1]}>\w+)"
+
+    for line in shown:
+        pattern = re.sub(r"<(\w+)>", placeholder, ".*".join(map(re.escape, " ".join(line.split()).split("..."))))
+        if found := next(filter(None, (re.fullmatch(pattern, one) for one in printed)), None):
+            known |= found.groupdict()
+        else:
+            missing.append(line)
+    return missing
 
 
 def run(step, folder):
@@ -139,3 +148,5 @@ def test_output_must_come_in_the_order_shown():
     assert missing_lines(["one ... ms", "three"], output) == []
     assert missing_lines(["two", "one ..."], output) == ["one ..."]
     assert missing_lines(["tw"], output) == ["tw"]
+    assert missing_lines(["<word>", "<word>"], output) == ["<word>"]
+    assert missing_lines(["t<word>", "<word>"], "two\nwo") == []
