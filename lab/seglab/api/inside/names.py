@@ -36,6 +36,8 @@ class Names:
         return {name: self._match(table, name, match) for name, match in fields}
 
     def _match(self, table: str, name: str, match: Match) -> int | str:
+        if isinstance(match, Range) and name in CELLS and match.high < CELL_ZERO - MAX_LENGTH:
+            match = match.low  # no length lies in the rest of the range
         if isinstance(match, Range):
             low, high = (self._value(table, name, end) for end in match)
             return low if low == high else f"{low}..{high}"
