@@ -9,7 +9,6 @@ import pytest
 from made_up_models import model_of
 from made_up_outcomes import BOXES, FLOWS, classified, flow, live
 from seglab.results.outcome import Event
-from seglab.views.page import COLOURS
 from seglab.views.publish import publish
 from seglab.views.report.write import write_report
 
@@ -154,7 +153,7 @@ def test_labels_stay_text(browser, show):
     outcome.topology.name = MARKUP[1]
     show(replace(outcome, scored=replace(outcome.scored, notes=MARKUP[:1])))
     assert [row[0] for row in browser.rows("#classes")] == [*MARKUP[:2], "=1+1 \\x1b[2J 日本"]
-    assert browser.each("h1") == [f"Classifying and routing traffic in {MARKUP[1]}"]
+    assert browser.each("h1") == [f"Routing traffic by class: {MARKUP[1]}"]
     assert MARKUP[1] in browser.text(".leaf")
     assert not browser.each("img")
 
@@ -189,7 +188,8 @@ def test_it_prints(browser, show):
     assert 2 <= pages <= 5
 
 
-def test_figures_drawn_in_python_get_the_pages_colours(browser, show):
-    show(classified())
-    drawn = browser.each("#classes .marked", "getComputedStyle(element).getPropertyValue('--service')")
-    assert drawn == list(COLOURS.values())
+def test_the_papers_first_match_stays(browser, show):
+    show(classified(FLOWS[:1], model_of(BOXES, method="paper")))
+    assert "The first segment that matches decides." in browser.text("main")
+    assert browser.each(".match", "element.classList[1]") == ["first", "ignored", "ignored", "ignored"]
+    assert not browser.each(".differs")

@@ -21,7 +21,7 @@ TICK_SECONDS = 0.5
 LINKS_A_SECOND = 50  # whose counters and queues are read; so a large network is read less often
 UNWATCHED_SECONDS = 3  # after the last request, they are not read at all
 HISTORY_SECONDS = 60
-LISTED_VERDICTS, VERDICTS_A_TICK = 12, 1
+LISTED_VERDICTS, VERDICTS_A_TICK = 18, 1
 KEPT_REPLAYS = 4
 
 

@@ -44,6 +44,7 @@ def _cell_words(model: Model, low: int, high: int) -> str:
         buckets = np.sign(lengths) * model.runs.buckets[np.abs(lengths)]
         inside = lengths[(least <= buckets) & (buckets <= most) & (lengths != 0)].tolist() or [least, most]
         least, most = inside[0], inside[-1]
+    least, most = least or 1, most or -1  # no packet has a length of 0
     if (least, most) == (-MAX_LENGTH, MAX_LENGTH):
         return ANY
     return _signed(least) if least == most else f"{_signed(least)} to {_signed(most)}"

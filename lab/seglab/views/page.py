@@ -12,8 +12,6 @@ from seglab.console import printable
 
 ASSETS = Path(__file__).with_name("assets")
 DRAWING = [ASSETS / f"{name}.js" for name in ("elements", "network", "chart", "flow", "explainer")]
-# Of the three classes of service, as in page.css. They differ in lightness too, so they survive a grey printer.
-COLOURS = {"sensitive": "#d55e00", "moderate": "#4aa8e0", "tolerant": "#2b2a7a"}
 
 _DOCUMENT = Markup("""<!doctype html>
 <html lang="en">

@@ -11,7 +11,7 @@ from rich.table import Table
 from seglab.console import printable
 from seglab.limits import SERVICES
 from seglab.results.outcome import Outcome
-from seglab.views.words import ROUTINGS, SWITCHES, figure
+from seglab.views.words import ROUTINGS, SWITCHES, figure, milliseconds
 
 LISTED_CLASSES = 12
 
@@ -73,7 +73,7 @@ def _services(outcomes: list[Outcome]) -> Table:
         for outcome in outcomes:
             figures = outcome.summary["services"][service]
             if figures["flows"]:
-                latency = [figure(figures["latency_ms"][name], ".1f") for name in ("p50", "p95")]
+                latency = [milliseconds(figures["latency_ms"][name]) for name in ("p50", "p95")]
                 rest = [figure(figures["loss"], ".1%"), figure(figures["goodput_mbps"], ".2f")]
                 table.add_row(service, ROUTINGS[str(outcome.routing)], *latency, *rest)
     for outcome in outcomes:
@@ -89,7 +89,10 @@ def _comparison(outcome: Outcome, ecmp: Outcome | None) -> list[str]:
     aware, blind = (one.summary["services"]["sensitive"]["latency_ms"]["p95"] for one in (outcome, ecmp))
     if aware is None or blind is None:
         return []
-    return [f"95% of sensitive packets took under {aware:.1f} ms with class-aware routing, and {blind:.1f} ms without."]
+    return [
+        f"95% of sensitive packets took under {milliseconds(aware)} ms with class-aware routing, "
+        f"and {milliseconds(blind)} ms without."
+    ]
 
 
 def _packets_line(summary: dict[str, Any]) -> str:

@@ -15,7 +15,8 @@ function verdictHeading(flow) {
 function verdictWords(flow) {
   const facts = [flow.tuple, `${flow.count} packet${flow.count > 1 ? "s" : ""}`].filter(Boolean).join(", ");
   if (flow.predicted == null) return `${facts}.`;
-  return `${facts}. Decided by ${DECIDERS[flow.by]}, at packet ${flow.at}.`;
+  const late = flow.at > flow.lengths.length && !flow.collided ? ", as a switch counts only the packets that reach it" : "";
+  return `${facts}. Decided by ${DECIDERS[flow.by]}, at packet ${flow.at}${late}.`;
 }
 
 function leafWords({ leaf }, model) {

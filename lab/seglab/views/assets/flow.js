@@ -62,7 +62,7 @@ function drawFlow(flow, model, onPacket) {
   const stamps = flow.said.map((label, at) => (last = label < 0 ? last : `${label} ${flow.queued[at]}`));
   const verdicts = stretches(stamps).filter(([first]) => stamps[first]).map(([first, size]) => {
     const name = model.classes[flow.said[first]] ?? "", service = SERVICES[flow.queued[first]];
-    const both = `${name} (${service})`, room = size * pitch - 26;
+    const both = `${name} (${service})`, room = size * pitch - 32;
     const words = name !== service && fitted(both, room, font) === both ? both : fitted(name, room, font);
     return svg("g", { class: `said ${service}` },
       svg("title", {}, both),

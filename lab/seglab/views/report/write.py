@@ -16,14 +16,14 @@ def write_report(folder: Path, outcome: Outcome, ecmp: Outcome | None) -> None:
     """`ecmp` is the class-blind replay, where both were run."""
     summary, topology = outcome.summary, outcome.topology
     replays = [one for one in (ecmp, outcome) if one and topology]
-    where = f" in {topology.name}" if topology else ", in the trace's own time and with no network"
+    where = f" in the {topology.name} topology" if topology else ", in the trace's own time and with no network"
     subtitle = (
         f"{counted(summary['flows'], 'flow')} went through {SWITCHES[outcome.switch]}{where}. "
         f"Settings: switch={outcome.switch} method={summary['method']} table={summary['table']}. "
         f"Written {time.strftime('%F %R')}."
     )
     text = page.document(
-        f"Classifying and routing traffic in {topology.name}" if topology else "Classifying traffic in the switch",
+        f"Routing traffic by class: {topology.name}" if topology else "Classifying traffic in the switch",
         subtitle,
         page.tiles(_headlines(outcome, ecmp)),
         page.notes(summary["notes"]),
