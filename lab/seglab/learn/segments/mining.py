@@ -1,5 +1,7 @@
 """Mines the entries of method=vote: rounds of local search, each on fresh copies of the training flows."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,25 +9,35 @@ from seglab.learn.segments.backup import backup_tree
 from seglab.learn.segments.ballots import LABEL_MASK, LEVEL_SHIFT, SIZE_SHIFT, TOP_LEVEL, WEIGHTS
 from seglab.learn.segments.sample import draw, lay_out
 from seglab.learn.segments.search import ROW_SHARE, Entries, Prices, search
-from seglab.learn.segments.windows import FIELD_TOPS, FIELDS, POSITION, Lengths, bucketed
+from seglab.learn.segments.windows import FIELD_TOPS, FIELDS, POSITION, Lengths
 from seglab.limits import LAST_POSITION, MAX_LENGTH, RUNS, SEGMENT_ROWS, SEGMENTS, WINDOW
 from seglab.model.parts import Ints, Runs, Segments, Table
 from seglab.model.tcam import entry_rows
 
-# The effort for USUAL_FLOWS flows. Copies and tries grow with the square root of the flows, up to a limit.
-USUAL_FLOWS, COPIES, TRIES = 3_000, 10_000, 3_500
-MOST_COPIES, MOST_TRIES = 80_000, 12_000
-# Each round's share of the copies and of the tries, and the factor on its prices. The last ones only revise.
-ROUNDS = [(0.5, 1, 4), (0.5, 1, 2), *[(1, 1, 1)] * 4, (2, 0, 1)]
-QUICK_ROUNDS = [(0.5, 1, 4), (0.5, 1, 2), (0.5, 1, 1), (1, 0, 1)]
 
-PRICES = Prices(box=0.025, run=0.1, edge=0.015, width=4e-5, evidence=0.04)  # in the loss of one training flow
-BALANCE = 0.7  # 0 weighs all flows alike, and 1 all classes
+class Round(NamedTuple):
+    copies: float  # as a share of the usual number
+    tries: float  # likewise
+    dearness: float = 1  # early rounds take only the boxes that gain most
+
+
+ROUNDS = [Round(0.5, 1, 4), Round(0.5, 1, 2), *[Round(1, 1)] * 10, Round(2, 0.5), Round(4, 0)]
+QUICK_ROUNDS = [Round(0.3, 0.7, 4), Round(0.3, 0.7, 2), Round(0.5, 0.7), Round(1, 0)]
+
+# The usual numbers for USUAL_FLOWS flows. They grow with the square root of the flows, up to MOST_EFFORT times.
+USUAL_FLOWS, MOST_EFFORT = 3_000, 4
+COPIES = 12_000
+TRIES = {"tcam": 4_000, "sram": 7_000}
+RUN_SHARE = {"tcam": 0.0, "sram": 0.65}  # of the tries
+
+PRICES = Prices(box=0.015, run=0.04, edge=0.01, width=3e-5, evidence=0.08)  # in the loss of one training flow
+PRICE_DECAY = 0.8  # of the box price, after a round that left room
+BALANCE = 0.85  # 0 weighs all flows alike, and 1 all classes
 BACKUP_LEAVES, BACKUP_ROWS = 16, 48
 
-RUN_SHARE = {"tcam": 0.0, "sram": 0.7}  # of the tries
-PHASE_STARTS = np.array([0], np.int32)
-BUCKETS = np.arange(MAX_LENGTH + 1, dtype=np.int32)
+# The opening packets have a phase each, then come packets 5 to 8, then the rest.
+PHASE_BOUNDS = np.array([(0, 1), (2, 2), (3, 3), (4, 4), (5, 8), (9, FIELD_TOPS[POSITION])], np.int32)
+PHASES = np.searchsorted(PHASE_BOUNDS[:, 1], np.arange(LAST_POSITION + 1)).astype(np.int32)
 
 
 def mine(
@@ -41,35 +53,30 @@ def mine(
     rng = np.random.default_rng(seed)
     mass = np.ones(len(labels)) if flow_weights is None else flow_weights.astype(np.float64)
     mass /= np.bincount(labels, mass)[labels].clip(min=1) ** BALANCE
-    seen = (lambda flows: bucketed(flows, BUCKETS)) if table == "sram" else (lambda flows: flows)
-    backup = backup_tree(seen(lengths), labels, entries=BACKUP_LEAVES, rows=BACKUP_ROWS, seed=seed)
-    room = SEGMENTS[table] - len(backup.label), SEGMENT_ROWS[table] - BACKUP_ROWS
-    effort = np.sqrt(len(labels) / USUAL_FLOWS)
-    usual_copies, usual_tries = min(COPIES * effort, MOST_COPIES), min(TRIES * effort, MOST_TRIES)
-    phases = np.searchsorted(PHASE_STARTS, np.arange(LAST_POSITION + 1), side="right").astype(np.int32) - 1
-    phase_bounds = np.column_stack([PHASE_STARTS, [*PHASE_STARTS[1:] - 1, FIELD_TOPS[POSITION]]])[phases]
+    backup = backup_tree(lengths, labels, entries=BACKUP_LEAVES, rows=BACKUP_ROWS, seed=seed)
+    effort = min(np.sqrt(len(labels) / USUAL_FLOWS), MOST_EFFORT)
 
-    entries, box_price = _with_room(None, 0), PRICES.box
-    for copy_share, try_share, dearness in QUICK_ROUNDS if quick else ROUNDS:
-        count, tries = int(usual_copies * copy_share), int(usual_tries * try_share)
-        copies, source = draw(lengths, mass, count, rng)
-        copies_a_flow = max(count / len(labels), copy_share * 2)
-        prices = Prices(*(copies_a_flow * np.array(PRICES._replace(box=box_price * dearness))))
-        entries = _with_room(entries, tries + 1)
-        sample = lay_out(seen(copies), source, labels)
-        search(sample, entries, prices, tries, RUN_SHARE[table], phase_bounds.astype(np.int32), rng.integers(1 << 31))
-        entries, crowded_out = _ranked(entries, *room)
-        box_price = max(PRICES.box, box_price * (1 if crowded_out else 0.8), crowded_out / copies_a_flow)
-    return _tables(entries, backup, table, phases)
+    entries, box_price = _free(0), PRICES.box
+    for turn in QUICK_ROUNDS if quick else ROUNDS:
+        count, tries = int(COPIES * effort * turn.copies), int(TRIES[table] * effort * turn.tries)
+        # Where flows outnumber copies, a price is still that of a few copies: less would buy the sample's noise.
+        copies_a_flow = max(count / len(labels), 2 * turn.copies)
+        prices = Prices(*(copies_a_flow * np.array(PRICES._replace(box=box_price * turn.dearness))))
+        entries = Entries(*map(np.concatenate, zip(entries, _free(tries + 1), strict=True)))
+        sample = lay_out(*draw(lengths, mass, count, rng), labels)
+        search(sample, entries, prices, tries, RUN_SHARE[table], PHASE_BOUNDS[PHASES], rng.integers(1 << 31))
+        del sample  # before the next is made
+        entries, crowded_out = _ranked(entries, SEGMENTS[table] - BACKUP_LEAVES, SEGMENT_ROWS[table] - BACKUP_ROWS)
+        box_price = max(PRICES.box, box_price * (1 if crowded_out else PRICE_DECAY), crowded_out / copies_a_flow)
+    return _tables(entries, backup, table)
 
 
-def _with_room(entries: Entries | None, places: int) -> Entries:
-    free = Entries(np.zeros((places, 2, FIELDS), np.int32), np.zeros(places, np.int32), np.zeros(places))
-    return free if entries is None else Entries(*map(np.concatenate, zip(entries, free, strict=True)))
+def _free(places: int) -> Entries:
+    return Entries(np.zeros((places, 2, FIELDS), np.int32), np.zeros(places, np.int32), np.zeros(places))
 
 
 def _ranked(entries: Entries, most_boxes: int, most_rows: int) -> tuple[Entries, float]:
-    """The new entries, then the best revised ones that fit, weakest first. Also the price that would keep out the rest."""
+    """The new entries, then the revised ones that fit, weakest first; and the value of the best box left out."""
     size, rows = entries.ballots >> SIZE_SHIFT, entry_rows(entries.boxes[:, 0], entries.boxes[:, 1])
     value = entries.worth / (1 + ROW_SHARE * rows)
     order = np.argsort(-value, kind="stable")[: np.count_nonzero(value)]
@@ -81,7 +88,7 @@ def _ranked(entries: Entries, most_boxes: int, most_rows: int) -> tuple[Entries,
     return Entries(*(column[kept] for column in entries)), value[boxes[fitting:]].max(initial=0)
 
 
-def _tables(entries: Entries, backup: Segments, table: Table, phases: Ints) -> tuple[Segments, Runs | None]:
+def _tables(entries: Entries, backup: Segments, table: Table) -> tuple[Segments, Runs | None]:
     order = np.argsort(-entries.ballots, kind="stable")
     (low, high), ballots = entries.boxes[order].swapaxes(0, 1), entries.ballots[order]
     size, label, weight = ballots >> SIZE_SHIFT, ballots & LABEL_MASK, WEIGHTS[ballots >> LEVEL_SHIFT & TOP_LEVEL]
@@ -97,5 +104,7 @@ def _tables(entries: Entries, backup: Segments, table: Table, phases: Ints) -> t
     # The switch takes each key once, and the heaviest of equal runs is the one that voted.
     _, first = np.unique(np.column_stack([size, low])[~box], axis=0, return_index=True)
     run = np.flatnonzero(~box)[np.sort(first)]
-    phase = phases[low[run, POSITION]]
-    return segments, Runs(low[run, :WINDOW], size[run], phase, label[run], weight[run], BUCKETS, phases)
+    buckets = np.arange(MAX_LENGTH + 1, dtype=np.int32)  # exact lengths: the boxes serve where ranges matter
+    return segments, Runs(
+        low[run, :WINDOW], size[run], PHASES[low[run, POSITION]], label[run], weight[run], buckets, PHASES
+    )

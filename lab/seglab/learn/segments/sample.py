@@ -11,9 +11,9 @@ from seglab.limits import LAST_POSITION, MAX_LENGTH, POSITION_BITS
 from seglab.model.parts import Ints
 
 # Mean chances for a packet. Each copy scales them by its own factor, so most are nearly clean and a few are rough.
-LOSS, DUPLICATION, REORDERING, JITTER = 0.035, 0.02, 0.03, 0.04
+LOSS, DUPLICATION, REORDERING, JITTER = 0.035, 0.02, 0.03, 0.02
 ROUGHEST = 4
-WIDEST_JITTER = 0.2  # of the length; a packet's own scale is log-uniform from a fortieth of that
+WIDEST_JITTER, JITTER_SPAN = 0.2, 40  # a length moves by about this share of itself, or up to this many times less
 
 STRIDE = 1 << POSITION_BITS  # a packet's spot is STRIDE times its flow, plus its index in the flow
 DEPTH = 4  # how many of the entries that hold a window are remembered
@@ -72,7 +72,7 @@ def draw(lengths: Lengths, mass: NDArray[np.float64], count: int, rng: np.random
     copies = copies[:, :LAST_POSITION]
     moved = (copies != 0) & (rng.random(copies.shape, np.float32) < JITTER * rough)
     sizes = np.abs(copies[moved])
-    shifts = rng.laplace(scale=WIDEST_JITTER * sizes / 40 ** rng.random(len(sizes)))
+    shifts = rng.laplace(scale=WIDEST_JITTER * sizes / JITTER_SPAN ** rng.random(len(sizes)))
     copies[moved] = np.sign(copies[moved]) * np.rint(sizes + shifts).clip(1, MAX_LENGTH)
     return copies, source
 

@@ -15,7 +15,9 @@ from seglab.model.parts import Ints
 from seglab.model.tcam import range_rows
 
 SCAN = 800  # about how many windows the fit of one range may look at
+GLANCE = 100  # about how many windows are looked at before a run is tried in full
 REFITTED_FIELDS = 2
+ANCHOR_DRAWS, SEED_DRAWS = 12, 200  # before giving up on finding a window to refit around, or a flow to propose for
 SURE_SEED_LOSS = 1.5  # a flow with less loss is that much less likely to seed a proposal
 ROW_SHARE = 0.5  # a box takes up 1, and this much more for each TCAM row
 
@@ -145,7 +147,7 @@ def _revise(sample: Sample, prices: Prices, box: Ints, trial: Ints, ballot: int)
     settle(ledger, enter(ledger, hits, count, ballot, np.bool_(False)))
     gained = gain(ledger, hits, count, ballot) - _shrinkage(prices, ballot)
     ballot, gained = _fit_level(sample, prices, count, ballot, gained)
-    for _ in range(12 if count and not ballot >> SIZE_SHIFT else 0):
+    for _ in range(ANCHOR_DRAWS if count and not ballot >> SIZE_SHIFT else 0):
         spot = np.int64(hits[_below(count)])
         if ledger.flows[spot >> POSITION_BITS].label == ballot & LABEL_MASK and ledger.cover[0, spot] < ballot:
             _copy(box, trial)
@@ -177,10 +179,19 @@ def _random_box(key: NDArray[np.int16], box: Ints) -> None:
 
 
 @inner
+def _glance(sample: Sample, count: int, ballot: int) -> float:
+    """The estimated gain of a few of the windows just found. Most runs of common lengths fail this."""
+    total = 0.0
+    for hit in range(0, count, count // GLANCE):
+        total += estimate(sample.ledger, np.int64(sample.hits[hit]), ballot)
+    return total
+
+
+@inner
 def _propose(sample: Sample, prices: Prices, box: Ints, run_share: float, phase_bounds: Ints) -> int:
     """Try one new entry, grown from a window of a flow with a high loss. Returns its ballot, or 0."""
     ledger, row = sample.ledger, 0
-    for _ in range(200):
+    for _ in range(SEED_DRAWS):
         row = _below(len(ledger.flows))
         if np.random.random() * SURE_SEED_LOSS < ledger.flows[row].loss and ledger.flows[row].packets:
             break
@@ -203,6 +214,8 @@ def _propose(sample: Sample, prices: Prices, box: Ints, run_share: float, phase_
         if _fit_box(sample, prices, box, spot, ballot, np.int64(FIELDS)) < _price(prices, box, ballot):
             return 0
     count = find(sample.index, box, sample.hits)
+    if size and count > GLANCE and _glance(sample, count, ballot) <= 0:
+        return 0
     gained = gain(ledger, sample.hits, count, ballot) - _shrinkage(prices, ballot)
     if gained > 0:
         ballot, gained = _fit_level(sample, prices, count, ballot, gained)
