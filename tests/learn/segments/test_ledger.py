@@ -16,7 +16,7 @@ FLOWS = 200
 @njit
 def change(sample, box, ballot, present):
     """Adds or removes an entry. Returns the gain that was foreseen for adding it."""
-    count = find(sample.index, box, sample.hits)
+    count = find(sample.windows, box, sample.hits)
     foreseen = gain(sample.ledger, sample.hits, count, ballot)
     settle(sample.ledger, enter(sample.ledger, sample.hits, count, ballot, present))
     return foreseen

@@ -45,7 +45,7 @@ def match(
     lengths = lengths[:, :last_position]
     entry = np.full(lengths.shape, NO_ENTRY, np.int32)
     entry[lengths != 0] = look_up(lengths, segments, runs)
-    tables = [segments] if runs is None else [segments, runs]
+    tables: list[Segments | Runs] = [segments] if runs is None else [segments, runs]
     # NO_ENTRY indexes the last element.
     labels = np.concatenate([*(table.label for table in tables), [NO_LABEL]], dtype=np.int32)
     weights = np.concatenate([*(table.weight for table in tables), [BACKUP_WEIGHT]], dtype=np.int32)

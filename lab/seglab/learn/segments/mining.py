@@ -56,14 +56,15 @@ def mine(
     backup = backup_tree(lengths, labels, entries=BACKUP_LEAVES, rows=BACKUP_ROWS, seed=seed)
     effort = min(np.sqrt(len(labels) / USUAL_FLOWS), MOST_EFFORT)
 
-    entries, box_price = _free(0), PRICES.box
+    entries = Entries(np.zeros((0, 2, FIELDS), np.int32), np.zeros(0, np.int32), np.zeros(0))
+    box_price = PRICES.box
     for turn in QUICK_ROUNDS if quick else ROUNDS:
         count, tries = int(COPIES * effort * turn.copies), int(TRIES[table] * effort * turn.tries)
         # Where flows outnumber copies, a price is still that of a few copies: less would buy the sample's noise.
         copies_a_flow = max(count / len(labels), 2 * turn.copies)
         prices = Prices(*(copies_a_flow * np.array(PRICES._replace(box=box_price * turn.dearness))))
-        entries = Entries(*map(np.concatenate, zip(entries, _free(tries + 1), strict=True)))
         sample = lay_out(*draw(lengths, mass, count, rng), labels)
+        entries = _with_room(entries, tries + 1)
         search(sample, entries, prices, tries, RUN_SHARE[table], PHASE_BOUNDS[PHASES], rng.integers(1 << 31))
         del sample  # before the next is made
         entries, crowded_out = _ranked(entries, SEGMENTS[table] - BACKUP_LEAVES, SEGMENT_ROWS[table] - BACKUP_ROWS)
@@ -71,8 +72,11 @@ def mine(
     return _tables(entries, backup, table)
 
 
-def _free(places: int) -> Entries:
-    return Entries(np.zeros((places, 2, FIELDS), np.int32), np.zeros(places, np.int32), np.zeros(places))
+def _with_room(entries: Entries, places: int) -> Entries:
+    boxes, ballots, worth = entries
+    return Entries(
+        np.pad(boxes, [(0, places), (0, 0), (0, 0)]), np.pad(ballots, (0, places)), np.pad(worth, (0, places))
+    )
 
 
 def _ranked(entries: Entries, most_boxes: int, most_rows: int) -> tuple[Entries, float]:

@@ -54,7 +54,7 @@ class Ledger(NamedTuple):
 
 
 class Sample(NamedTuple):
-    index: Index
+    windows: Index
     ledger: Ledger
     keys: Keys  # by spot
     hits: Ints  # scratch: the windows in the last box looked for

@@ -75,7 +75,7 @@ def _shrinkage(prices: Prices, ballot: int) -> float:
 @inner
 def _fit_range(sample: Sample, prices: Prices, box: Ints, field: int, anchor: int, ballot: int) -> float:
     """Set one range to the best that includes `anchor`, and estimate what the box then gains."""
-    starts, profile = sample.index.starts, sample.profile
+    starts, profile = sample.windows.starts, sample.profile
     others = len(sample.hits)
     for other in range(FIELDS):
         if other != field:
@@ -88,7 +88,7 @@ def _fit_range(sample: Sample, prices: Prices, box: Ints, field: int, anchor: in
         reach //= 2
     for value in range(box[0, field], box[1, field] + 1):
         profile[at(value)] = 0
-    count = find(sample.index, box, sample.hits)
+    count = find(sample.windows, box, sample.hits)
     stride = 1 + count // (2 * SCAN)
     for hit in range(0, count, stride):
         spot = np.int64(sample.hits[at(hit)])
@@ -143,7 +143,7 @@ def _copy(source: Ints, target: Ints) -> None:
 def _revise(sample: Sample, prices: Prices, box: Ints, trial: Ints, ballot: int) -> tuple[int, float]:
     """Take an entry out, refit it, and put it back if it pays. Returns its ballot, or 0, and its worth."""
     ledger, hits = sample.ledger, sample.hits
-    count = find(sample.index, box, hits)
+    count = find(sample.windows, box, hits)
     settle(ledger, enter(ledger, hits, count, ballot, np.bool_(False)))
     gained = gain(ledger, hits, count, ballot) - _shrinkage(prices, ballot)
     ballot, gained = _fit_level(sample, prices, count, ballot, gained)
@@ -152,13 +152,13 @@ def _revise(sample: Sample, prices: Prices, box: Ints, trial: Ints, ballot: int)
         if ledger.flows[spot >> POSITION_BITS].label == ballot & LABEL_MASK and ledger.cover[0, spot] < ballot:
             _copy(box, trial)
             _fit_box(sample, prices, trial, spot, ballot, np.int64(REFITTED_FIELDS))
-            count = find(sample.index, trial, hits)
+            count = find(sample.windows, trial, hits)
             refitted = gain(ledger, hits, count, ballot) - _shrinkage(prices, ballot)
             if refitted - _price(prices, trial, ballot) > gained - _price(prices, box, ballot):
                 _copy(trial, box)
                 gained = refitted
             else:
-                count = find(sample.index, box, hits)
+                count = find(sample.windows, box, hits)
             break
     if gained <= _price(prices, box, ballot):
         return 0, 0.0
@@ -213,7 +213,7 @@ def _propose(sample: Sample, prices: Prices, box: Ints, run_share: float, phase_
         _random_box(key, box)
         if _fit_box(sample, prices, box, spot, ballot, np.int64(FIELDS)) < _price(prices, box, ballot):
             return 0
-    count = find(sample.index, box, sample.hits)
+    count = find(sample.windows, box, sample.hits)
     if size and count > GLANCE and _glance(sample, count, ballot) <= 0:
         return 0
     gained = gain(ledger, sample.hits, count, ballot) - _shrinkage(prices, ballot)
@@ -235,7 +235,7 @@ def search(
     boxes, ballots, worth = entries
     ledger, count = sample.ledger, 0
     while ballots[count]:
-        found = find(sample.index, boxes[count], sample.hits)
+        found = find(sample.windows, boxes[count], sample.hits)
         enter(ledger, sample.hits, found, np.int64(ballots[count]), np.bool_(True))
         count += 1
     for row in range(len(ledger.flows)):
