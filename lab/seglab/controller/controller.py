@@ -69,7 +69,11 @@ class Controller:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._call(self._start(program.json, afresh))
+        try:
+            self._call(self._start(program.json, afresh))
+        except BaseException:
+            self.close()
+            raise
 
     def set_routing(self, by_class: bool) -> None:
         if by_class != self.desired.by_class:
@@ -100,11 +104,16 @@ class Controller:
 
     def close(self) -> None:
         """The switches go on forwarding."""
+        if not self._thread.is_alive():
+            return
         self._call(self._stop())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
 
     def _call(self, work: Coroutine[Any, Any, T]) -> T:
+        if not self._thread.is_alive():
+            work.close()
+            raise Failure("the controller is not running")
         try:
             return asyncio.run_coroutine_threadsafe(work, self._loop).result()
         except P4ClientError as error:
@@ -120,6 +129,8 @@ class Controller:
 
     async def _start(self, program: bytes, afresh: bool) -> None:
         election_id = time.time_ns()  # a later controller outbids an earlier one
+        if afresh:
+            await asyncio.sleep(2 * DIGEST_WAIT_NS / 1e9)  # or BMv2 would hand over reports on flows that are gone
 
         async def start(session: Session) -> None:
             kept_state = await session.open(election_id, program, afresh)

@@ -1,8 +1,10 @@
 """What lab/run.py, lab/test.py and lab/install.py do: install what is missing, then start Python in the environment."""
 
 import os
+import shutil
 import sys
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -106,7 +108,7 @@ def _python(python: Path, arguments: list[str], settings: dict[str, str]) -> int
     variables = os.environ | settings
     variables |= {
         "SEGLAB_CACHE": str(cache),
-        "NUMBA_CACHE_DIR": str(cache / "numba"),
+        "NUMBA_CACHE_DIR": str(_machine_code(cache)),
         "PYTHONPYCACHEPREFIX": str(cache / "bytecode"),
         "PYTHONPATH": str(paths.PACKAGE.parent),
     }
@@ -120,3 +122,14 @@ def _python(python: Path, arguments: list[str], settings: dict[str, str]) -> int
     status = child.run(command, variables)
     account.hand_over(cache, but=environment.FOLDER)
     return status
+
+
+def _machine_code(cache: Path) -> Path:
+    """Numba's cache for the sources as they are now. It notices a change in a function's own file, but not in the
+    files of the functions that it calls, so after an update it could run old code."""
+    checkout = cache / "numba" / f"{zlib.crc32(os.fsencode(paths.PACKAGE)):08x}"
+    newest = max(source.stat().st_mtime_ns for source in paths.PACKAGE.rglob("*.py"))
+    for outdated in checkout.glob("*"):
+        if outdated.name != str(newest):
+            shutil.rmtree(outdated, ignore_errors=True)
+    return checkout / str(newest)

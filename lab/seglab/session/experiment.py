@@ -35,10 +35,13 @@ def _replay(
     steps = scenario_steps(replaying, settings, seed, teacher)
     with progress(TITLES[routing], len(replaying.plan.lengths)) as advance:
         replaying.start()
-        while not replaying.wait(STEP_SECONDS):
-            advance(replaying.live.packets_done)
-            for step in steps:
-                step()
+        try:
+            while not replaying.wait(STEP_SECONDS):
+                advance(replaying.live.packets_done)
+                for step in steps:
+                    step()
+        finally:
+            replaying.live.stop()  # the lab may go on after Ctrl-C, as at the prompt
     return replaying.outcome()
 
 

@@ -1,0 +1,1 @@
+from namespaces import pytest_runtest_protocol  # noqa: F401
