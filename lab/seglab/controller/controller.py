@@ -27,6 +27,7 @@ from seglab.program.bmv2 import Compiled
 
 T = TypeVar("T")
 DIGEST_BATCH, DIGEST_WAIT_NS, DIGEST_ACK_NS = 512, 50_000_000, 1_000_000_000
+DIGEST_DRAIN_SECONDS = 0.3  # BMv2 holds a report for DIGEST_WAIT_NS, and then for two sweeps of 100 ms
 SHARED_INSERTS = 1 << 16
 _KINDS = {"insert": INSERT, "modify": MODIFY, "delete": DELETE}
 
@@ -130,7 +131,7 @@ class Controller:
     async def _start(self, program: bytes, afresh: bool) -> None:
         election_id = time.time_ns()  # a later controller outbids an earlier one
         if afresh:
-            await asyncio.sleep(2 * DIGEST_WAIT_NS / 1e9)  # or BMv2 would hand over reports on flows that are gone
+            await asyncio.sleep(DIGEST_DRAIN_SECONDS)  # or BMv2 would hand over reports on flows that are gone
 
         async def start(session: Session) -> None:
             kept_state = await session.open(election_id, program, afresh)
