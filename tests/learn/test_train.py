@@ -14,6 +14,7 @@ from seglab.learn import scores
 from seglab.learn.settings import Settings
 from seglab.learn.train import opinions, train
 from seglab.model import store
+from seglab.model.policy import hold_positions
 
 
 def predicted(model, flows):
@@ -44,6 +45,12 @@ def test_the_hand_over_beats_either_classifier():
     # Each alone is blind on 40% of the flows, and both together on 16%; a guess is right a third of the time.
     assert max(alone) < 0.78 and (predicted(model, fresh) == fresh.labels).mean() > 0.85
     assert len(train(flows, Settings(holds=False)).policy.holds) == 0
+
+
+def test_a_leaf_keeps_the_first_packets_unless_its_flows_end_there():
+    rows = [row | {"lengths": row["lengths"][:2]} if row["label"] == "tolerant" else row for row in rows_of(150)]
+    policy = train(table(rows)).policy
+    assert hold_positions(policy, 3).min(axis=1)[np.argsort(policy.label)].tolist() == [3, 3, 1]
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,12 @@ import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from seglab.learn.header_tree import Floats, HeaderTree
-from seglab.limits import HOLDS, LAST_POSITION
+from seglab.limits import HOLDS, LAST_POSITION, WINDOW
 from seglab.model.parts import ANY_LABEL, Ints, Policy
 from seglab.model.policy import hold_positions
 
@@ -71,6 +72,23 @@ class Handover:
         worth = np.concatenate([rescued[general].sum(axis=1), rescued[leaf, label]])
         kept = np.sort(np.argsort(-worth, kind="stable")[:HOLDS])
         return dataclasses.replace(tree.policy, holds=rows[kept].astype(np.int32))
+
+
+def with_early_holds(policy: Policy, leaf: Ints, packets: NDArray[np.integer]) -> Policy:
+    """Let each leaf speak until the window is full, as far as there is room and none of its flows ends that soon.
+
+    The hand-over is learnt from how flows end, and so knows nothing of a verdict on a bare handshake.
+    """
+    until = np.full(len(policy.label), WINDOW - 1)
+    np.minimum.at(until, leaf, packets - 1)
+    holds = {(own, label): last for own, label, last in policy.holds.tolist() if last > until[own]}
+    # Leaves that lost a row to the line above come first, so that they are sure of room.
+    had_none = ~np.isin(np.arange(len(until)), policy.holds[policy.holds[:, 2] <= until[policy.holds[:, 0]], 0])
+    for own in np.lexsort((-np.bincount(leaf, minlength=len(until)), had_none)).tolist():
+        if until[own] and len(holds) < HOLDS:
+            holds.setdefault((own, ANY_LABEL), until[own])
+    rows = np.array([(*key, last) for key, last in sorted(holds.items())], np.int32)
+    return dataclasses.replace(policy, holds=rows.reshape(-1, 3))
 
 
 def learn_handover(tree: HeaderTree, opinions: Opinions, truth: Ints) -> Handover | None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from seglab.extras import require
 from seglab.learn import scores
-from seglab.learn.handover import Handover, Opinions, learn_handover
+from seglab.learn.handover import Handover, Opinions, learn_handover, with_early_holds
 from seglab.learn.header_tree import HeaderTree, grow
 from seglab.learn.labelling import Labelled, label_flows
 from seglab.learn.segments.matcher import match
@@ -41,6 +41,9 @@ def train(flows: FlowTable, settings: Settings | None = None, services: Services
         # So far that was a quick draft. The paper's method has no other, as it needs the validation flows held out.
         if settings.method == "vote":
             model = _with_holds(*_fit(data, np.ones_like(data.held_out), class_services, settings), handover)
+    if settings.holds and len(model.policy.label) > 1:
+        leaf, packets = leaves(model.policy, data.flows.headers), np.diff(data.flows.packets.offsets)
+        model = dataclasses.replace(model, policy=with_early_holds(model.policy, leaf, packets))
     return dataclasses.replace(model, training=_record(data, settings) | model.training | {"validation": validation})
 
 
