@@ -1,6 +1,9 @@
 """External programs: where each is, and how to get it."""
 
+import importlib.machinery
+import importlib.util
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +14,8 @@ from seglab.launcher import environment
 SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 # Below bmv2= or sde=: an install prefix, an SDE, and the build trees of p4c and BMv2.
 SUB_FOLDERS = ("", "bin", "install/bin", "build", "targets/simple_switch_grpc", "targets/simple_switch")
+
+SYSTEM_PACKAGES = "/usr/lib/python3/dist-packages"
 
 TOFINO_COMPILER = "bf-p4c"
 TOFINO_BACK_END = "p4c-barefoot"
@@ -55,6 +60,15 @@ def require(name: str, folder: Path | None = None) -> Path:
     if folder is not None:
         raise BadInput(f"{name} is not in {folder}")
     raise Failure(f"{name} is not installed; {advice(name)}")
+
+
+def find_mininet() -> bool:
+    """Make Mininet importable. Debian installs it for the system's Python, so that one package is taken from there."""
+    if importlib.util.find_spec("mininet"):
+        return True
+    if spec := importlib.machinery.PathFinder.find_spec("mininet", [SYSTEM_PACKAGES]):
+        sys.modules["mininet"] = importlib.util.module_from_spec(spec)
+    return spec is not None
 
 
 def missing_packages(names: Iterable[str]) -> list[str]:

@@ -1,13 +1,19 @@
 """Keys, exit statuses and the out folder."""
 
 import json
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
 
 from commands import needs_lab, results, seglab
 from made_up_flows import rows_of, table
+from made_up_models import model_of
 from seglab import cli
+from seglab.limits import SERVICES
+from seglab.model.services import read_services
+from seglab.session.inputs import adjusted
+from seglab.session.settings import ProgramSettings
 
 
 @pytest.mark.parametrize(
@@ -101,3 +107,17 @@ def test_bench_measures(tmp_path, small, suite, figure):
     rows = json.loads((tmp_path / "bench.json").read_text())
     assert rows[0]["switch"] == "builtin" and rows[0][figure] > 0
     assert not any(row.get("lost") for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "services"),
+    [
+        ("services: {sensitive: {share: 0.3}}", {"sensitive", "moderate", "tolerant"}),
+        ("classes: {sip_call: tolerant}", {"moderate", "tolerant"}),
+    ],
+)
+def test_a_services_file_overrules_the_models_classes_only_if_it_has_some(tmp_path, text, services):
+    (tmp_path / "services.yaml").write_text(text)
+    model = replace(model_of(), classes=["sip_call", "web", "bulk"])
+    adjusted_model, _ = adjusted(model, read_services(tmp_path / "services.yaml"), ProgramSettings())
+    assert {SERVICES[service] for service in adjusted_model.services} == services

@@ -1,7 +1,9 @@
 import networkx as nx
 import pytest
 
+from seglab import tools
 from seglab.errors import BadInput
+from seglab.topology.graph import Link
 from seglab.topology.load import load_topology
 
 SCRIPT = """
@@ -105,3 +107,22 @@ def test_graphml_as_the_topology_zoo_writes_it(tmp_path):
     (tmp_path / "zoo.graphml").write_text("<graphml")
     with pytest.raises(BadInput, match=r"zoo\.graphml is not GraphML"):
         load_topology(str(tmp_path / "zoo.graphml"))
+
+
+@pytest.mark.skipif(not tools.find_mininet(), reason="Mininet is not installed")
+def test_a_script_for_mininet_itself(tmp_path):
+    (tmp_path / "classic.py").write_text("""
+from mininet.topo import Topo
+
+class Pair(Topo):
+    def build(self, bw=4):
+        left, right = self.addSwitch("s1"), self.addSwitch("s2")
+        self.addLink(self.addHost("h1"), left)
+        self.addLink(right, self.addHost("h2"))
+        self.addLink(left, right, bw=bw, delay="3ms", port1=7)
+
+topos = {"pair": Pair}
+""")
+    topology = load_topology(str(tmp_path / "classic.py"), {"bw": "6"})
+    assert topology.hosts == ["h1", "h2"]
+    assert topology.bottleneck == [Link("s1", 7, "s2", 6, 3)]

@@ -92,7 +92,7 @@ def captures() -> Iterator[Row]:
 
 def soak(work: Workload, seconds: float, switches: list[str], settings: list[str]) -> Iterator[Row]:
     """Slots and pins are kept for so long that flows outnumber both."""
-    keep = [f"duration={seconds}", f"timer={MAX_TIMER_MS}", f"pin_idle={max(1, seconds / 4)}"]
+    keep = [f"duration={seconds}", f"timer={MAX_TIMER_MS}", f"pin_idle={max(1, 0.75 * seconds)}"]
     for switch in switches:
         rounds = _trial("soak", switch, work, SOAK_PACKETS, *settings, *keep)["rounds"]
         sent, delivered = (sum(one["packets"][name] for one in rounds) for name in ("sent", "delivered"))

@@ -1,27 +1,13 @@
 """Mininet's classes, made to leave the machine alone and to start quickly."""
 
-import importlib.machinery
-import importlib.util
-import sys
 import warnings
 from typing import Any
 
+from seglab import tools
 from seglab.errors import Failure
 
-SYSTEM_PACKAGES = "/usr/lib/python3/dist-packages"
-
-
-def _import_mininet() -> None:
-    """Debian installs Mininet for the system's Python. Take that one package from there, and nothing else."""
-    if importlib.util.find_spec("mininet"):
-        return
-    spec = importlib.machinery.PathFinder.find_spec("mininet", [SYSTEM_PACKAGES])
-    if spec is None:
-        raise Failure("Mininet is not installed: sudo apt-get install --no-install-recommends mininet")
-    sys.modules["mininet"] = importlib.util.module_from_spec(spec)
-
-
-_import_mininet()
+if not tools.find_mininet():
+    raise Failure(f"Mininet is not installed; {tools.advice('mnexec')}")
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it imports distutils, and has old escapes in its strings
     from mininet import link, net, node

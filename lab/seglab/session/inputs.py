@@ -49,9 +49,9 @@ def scored_flows(
 
 
 def adjusted(model: Model, services: Services, settings: ProgramSettings) -> tuple[Model, Services]:
-    """A model keeps the services that it was trained with, unless `services=` says otherwise."""
+    """A model keeps the services that it was trained with, unless `services=` maps classes."""
     model = replace(model, timer_ms=settings.timer or model.timer_ms)
-    if settings.services is not None:
+    if services.maps_classes:
         mapped = np.array(services.indices(model.classes), np.int32)
         if not np.array_equal(mapped, model.services):
             model = replace(model, services=mapped, policy=replace(model.policy, service=mapped[model.policy.label]))

@@ -3,12 +3,14 @@
 import inspect
 import runpy
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
-from seglab import keys, paths
+from seglab import keys, paths, tools
 from seglab.errors import BadInput
 from seglab.topology.graph import Topology
+from seglab.topology.mininet_topo import from_mininet
 
 
 def load_topology(topo: str, sizes: Mapping[str, str] | None = None) -> Topology:
@@ -37,8 +39,13 @@ def load_topology(topo: str, sizes: Mapping[str, str] | None = None) -> Topology
 
 def _run_script(path: Path, sizes: Mapping[str, str]) -> Topology:
     try:
-        build = runpy.run_path(str(path)).get("build")
-        topology = build(**_arguments(build, sizes)) if callable(build) else None
+        tools.find_mininet()
+        script = runpy.run_path(str(path))
+        # A script for `mn --custom` names its builders in `topos`.
+        build = script.get("build") or next(iter(script.get("topos", {}).values()), None)
+        topology = build(**_arguments(getattr(build, "build", build), sizes)) if build else None
+        if hasattr(topology, "iterLinks"):
+            topology = from_mininet(topology)
     except BadInput:
         raise
     except Exception as error:
@@ -46,13 +53,12 @@ def _run_script(path: Path, sizes: Mapping[str, str]) -> Topology:
         where = f", line {lines[-1]}" if lines else ""
         raise BadInput(f"{path}{where}: {type(error).__name__}: {error}") from error
     if not isinstance(topology, Topology):
-        raise BadInput(f"{path} needs a function build() that returns a Topology; see topologies/single.py")
+        raise BadInput(f"{path} needs a function build() that returns a Topology, or Mininet's `topos`")
     return topology
 
 
-def _arguments(build: object, sizes: Mapping[str, str]) -> dict[str, object]:
+def _arguments(build: Callable[..., Any], sizes: Mapping[str, str]) -> dict[str, Any]:
     """The parameters of `build` that have a default are its keys."""
-    assert callable(build)
     parameters = inspect.signature(build, eval_str=True).parameters.values()
     kinds = {
         f"topo.{one.name}": type(one.default) if one.annotation is one.empty else one.annotation

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 from seglab.console import notice
 from seglab.errors import BadInput
 from seglab.topology.graph import MAX_LINKS, Topology
+from seglab.topology.mininet_topo import delay_ms
 
 MAX_BYTES = 2_000_000
 _RUNS_CODE = re.compile(r"exec_scripts|tasks_file|commands|\w+_node|\w+_module")
-_DELAY = re.compile(r"(\d+\.?\d*(?:e-?\d+)?|\.\d+) *(?:([mu]?)s(?:ecs?)?)?", re.IGNORECASE)
-_MILLISECONDS = {"": 1_000, "m": 1, "u": 0.001}
 
 
 class _Link(NamedTuple):
@@ -50,7 +49,8 @@ def _topology(application: Any, mbps: float | None) -> Topology:
     links = _links(described)
     for link, ports in zip(links, _ports(links), strict=True):
         default = mbps if set(link.ends) <= set(topology.switches) else None
-        topology.add_link(*link.ends, mbps=_number(link, "bw") or default, delay_ms=_delay_ms(link), ports=ports)
+        delay = delay_ms(link.options.get("delay"), link.ends)
+        topology.add_link(*link.ends, mbps=_number(link, "bw") or default, delay_ms=delay, ports=ports)
     if lossy := [link for link in links if _number(link, "loss")]:
         notice(f"The lab's links lose nothing at random, so the loss on {'-'.join(lossy[0].ends)} is left out.")
     return topology
@@ -109,11 +109,3 @@ def _number(link: _Link, name: str) -> float:
         return float(link.options.get(name) or 0)
     except (ValueError, TypeError, OverflowError):
         raise BadInput(f"{name} of {'-'.join(link.ends)} must be a number, not {link.options[name]!r}") from None
-
-
-def _delay_ms(link: _Link) -> float:
-    """A bare number is microseconds, as it is to tc."""
-    text = str(link.options.get("delay") or 0).strip()
-    if not (delay := _DELAY.fullmatch(text)):
-        raise BadInput(f'delay of {"-".join(link.ends)} must be a time such as "5ms", not {text!r}')
-    return float(delay[1]) * _MILLISECONDS["u" if delay[2] is None else delay[2].lower()]
