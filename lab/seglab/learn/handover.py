@@ -20,7 +20,8 @@ from seglab.model.policy import hold_positions
 
 # Independent witnesses, were there no held-out flows: the leaf's odds, the segments' odds, the packets, a constant.
 NAIVE_BAYES = np.array([1.0, 1.0, 0.0, 0.0])
-PULL = 2.0  # towards NAIVE_BAYES
+PULL = 20.0  # towards NAIVE_BAYES
+FEW_FLOWS = 20  # too few to show how soon a leaf's flows can end
 CONFUSION_SMOOTHING = 10.0  # in flows of each class
 
 
@@ -81,10 +82,12 @@ def with_early_holds(policy: Policy, leaf: Ints, packets: NDArray[np.integer]) -
     """
     until = np.full(len(policy.label), WINDOW - 1)
     np.minimum.at(until, leaf, packets - 1)
+    flows = np.bincount(leaf, minlength=len(until))
+    until[flows < FEW_FLOWS] = until.min()
     holds = {(own, label): last for own, label, last in policy.holds.tolist() if last > until[own]}
-    # Leaves that lost a row to the line above come first, so that they are sure of room.
+    # Leaves that have just lost a row come first, so that they are sure of room.
     had_none = ~np.isin(np.arange(len(until)), policy.holds[policy.holds[:, 2] <= until[policy.holds[:, 0]], 0])
-    for own in np.lexsort((-np.bincount(leaf, minlength=len(until)), had_none)).tolist():
+    for own in np.lexsort((-flows, had_none)).tolist():
         if until[own] and len(holds) < HOLDS:
             holds.setdefault((own, ANY_LABEL), until[own])
     rows = np.array([(*key, last) for key, last in sorted(holds.items())], np.int32)
