@@ -31,8 +31,8 @@ inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
 inlined = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True)
 at = np.uint64  # an unsigned index is not checked for wrap-around
 
-VERDICT_COST = 3.5
-VERDICT_SOFTNESS = 1.5  # in nats of lead
+VERDICT_COST = 6.0
+VERDICT_SOFTNESS = 3.5  # in nats of lead
 LATENESS_COST = 1.0  # for a flow that is wrong at every packet
 SOFTMAX_CAP = 16  # the softmax part is CAP * (1 - share ** (1 / CAP)): the log loss, but bounded for wrong labels
 BEST_SOURCE_DISCOUNT = 0.4  # of what an entry gains on one training flow's copies, since new flows will differ

@@ -21,7 +21,7 @@ class Round(NamedTuple):
     dearness: float = 1  # early rounds take only the boxes that gain most
 
 
-ROUNDS = [Round(0.5, 1, 4), Round(0.5, 1, 2), *[Round(1, 1)] * 10, Round(2, 0.5), Round(4, 0)]
+ROUNDS = [Round(0.5, 1, 4), Round(0.5, 1, 2), *[Round(1, 1)] * 8, Round(2, 0.5), Round(4, 0)]
 QUICK_ROUNDS = [Round(0.3, 0.7, 4), Round(0.3, 0.7, 2), Round(0.5, 0.7), Round(1, 0)]
 
 # The usual numbers for USUAL_FLOWS flows. They grow with the square root of the flows, up to MOST_EFFORT times.

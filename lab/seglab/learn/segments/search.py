@@ -225,7 +225,7 @@ def _propose(sample: Sample, prices: Prices, box: Ints, run_share: float, phase_
     return ballot
 
 
-# Numba keys its cache on this file alone: after a change to ledger.py, touch this one.
+# Numba keys its cache on this file alone: after a change to ledger.py or ballots.py, touch this one.
 @njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 def search(
     sample: Sample, entries: Entries, prices: Prices, tries: int, run_share: float, phase_bounds: Ints, seed: int
