@@ -1,7 +1,5 @@
 """An example suite. Each test runs on the built-in switch, and on BMv2 where that is installed."""
 
-from dataclasses import replace
-
 import pytest
 from scapy.layers.inet import IP, UDP
 
@@ -26,12 +24,12 @@ def test_a_host_cannot_mark_its_own_way_to_the_front(seglab: Lab) -> None:
     assert marked.arrivals[0].packet[IP].tos >> 2 == 18
 
 
-def test_a_download_is_recognised_and_pinned(seglab: Lab) -> None:
-    download = seglab.examples("file_download")[0]
+def test_a_long_session_is_recognised_and_pinned(seglab: Lab) -> None:
+    session = next(flow for flow in seglab.examples("ssh_session") if len(flow.lengths) >= 30)
 
-    journeys = seglab.send_flow("h1", "h3", replace(download, lengths=download.lengths[:30]))
+    journeys = seglab.send_flow("h1", "h3", session)
 
-    assert journeys[-1].verdict.predicted == "file_download"
+    assert journeys[-1].verdict.predicted == "ssh_session"
     assert len(seglab.pins("leaf1", at_least=1)) == 1
 
 
