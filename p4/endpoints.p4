@@ -31,7 +31,7 @@ control Endpoints(in headers_t hdr, inout metadata_t meta) {
         meta.high_address = high_address;
         meta.low_port = low_port;
         meta.high_port = high_port;
-        meta.slot = flow_hash[15:0];
+        meta.slot = flow_hash[15:0] & (bit<16>) (FLOW_SLOTS - 1);
         meta.tag = flow_hash[31:16];
     }
 

@@ -1,6 +1,6 @@
 // Every table and register size. Define EXACT_SEGMENTS for the variant that keeps segments in SRAM (table=sram).
 
-#define FLOW_SLOTS 65536
+#define FLOW_SLOTS 65536  // a power of two; 16 bits of the hash select one
 #define PINS 16384
 
 #define LAST_POSITION 30

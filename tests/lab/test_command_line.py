@@ -31,6 +31,8 @@ from seglab.session.settings import ProgramSettings
         ("config=absent.yaml", "absent.yaml"),
         ("expect.macro_f=0.9", "did you mean expect.macro_f1?"),
         ("paper.kernal=3", "did you mean paper.kernel?"),
+        ("replay=none expect.macro_f1=0.9", "needs a replay"),
+        ("fail_at=2", "need fail="),
         ("classify", "model= is required"),
         ("classify model=damaged.json data=damaged.json", "damaged.json"),
         pytest.param("model=damaged.json", "damaged.json", marks=needs_lab),
@@ -121,3 +123,14 @@ def test_a_services_file_overrules_the_models_classes_only_if_it_has_some(tmp_pa
     model = replace(model_of(), classes=["sip_call", "web", "bulk"])
     adjusted_model, _ = adjusted(model, read_services(tmp_path / "services.yaml"), ProgramSettings())
     assert {SERVICES[service] for service in adjusted_model.services} == services
+
+
+def test_flow_is_the_inputs_row_when_short_flows_are_left_out(tmp_path, small):
+    rows = [{"lengths": [60] * (2 if row % 2 else 6)} for row in range(10)]
+    pq.write_table(table(rows).columns, tmp_path / "mixed.parquet")
+    seglab("classify", small[0], "data=mixed.parquet", "min_packets=5", "out=out", cwd=tmp_path)
+    assert [flow["flow"] for flow in results(tmp_path / "out")[1]] == ["0", "2", "4", "6", "8"]
+
+
+def test_a_training_key_that_contradicts_the_model_is_refused(tmp_path, small):
+    assert "trained already" in seglab("export", "format=bfrt", small[0], "table=sram", status=2, cwd=tmp_path)[1]

@@ -152,3 +152,24 @@ def test_a_folder_of_captures_runs_directly(tmp_path, folder):
     result, _ = run(tmp_path, f"trace={DATA / 'captures' / folder}", "switch=builtin", *FAST)
     assert result["packets"]["dropped"] == {} and result["accuracy"] > 0.5
     assert any("replayed as IPv4" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize("pace", ["trace", "max"])
+def test_every_loss_on_a_failed_link_under_load_has_its_cause(tmp_path, small, pace):
+    failure = (
+        ("topo=linear", "fail=s1-s2", "fail_at=0.3", "fail_for=0.3")
+        if pace == "trace"
+        else ("fail=leaf1-spine1", "fail_at=0")
+    )
+    trace = small[1].replace("few", "all") if pace == "max" else small[1]
+    result, _ = run(
+        tmp_path, small[0], trace, "switch=builtin", "routing=class", "duration=2", f"pace={pace}", *failure
+    )
+    assert "link_down" in result["network_drops"] and set(result["packets"]["dropped"]) <= {"queue", "link_down"}
+
+
+@pytest.mark.skipif(not extras.installed("teacher"), reason="LightGBM is not installed")
+def test_online_mode_recovers_on_the_bundled_trace(tmp_path):
+    result, _ = run(tmp_path, "switch=builtin", "online=true", "routing=class", "load=0", "topo.mbps=50")
+    watched = [event["accuracy"] for event in result["events"] if event["kind"] == "watched"]
+    assert min(watched) < watched[0] - 0.15 and watched[-1] > watched[0] - 0.15

@@ -128,7 +128,7 @@ def replay(online, flows, sample, batch=100):
 
 def test_a_drift_moves_the_servers_and_nothing_else(small_model):
     flows = table(rows_of(300, seed=1))
-    drifting = with_drift(flows, Services())
+    drifting, _ = with_drift(flows, Services())
     before, after = drifting.take(np.arange(300)), drifting.take(np.arange(300, 600))
     assert score(small_model.policy, before) == 1
     assert (first_services(small_model.policy, after) == (services_of(after) + 1) % 3).all()
@@ -146,7 +146,7 @@ def test_a_drift_needs_headers_and_services(rows, cause):
 
 def test_online_mode_waits_then_retrains_then_settles(small_model):
     online = OnlinePolicy(small_model, Watch(window=20))
-    policies = replay(online, with_drift(table(rows_of(1200, seed=1)), Services()), 0.5, batch=40)
+    policies = replay(online, with_drift(table(rows_of(1200, seed=1)), Services())[0], 0.5, batch=40)
     events = [event for event in online.timeline if event.kind != "watched"]
     assert (events[0].kind, events[-1].kind) == ("fell", "settled") and 1200 < events[0].flows <= 1280
     assert len(policies) == sum(event.kind == "retrained" for event in events) and policies[-1] is online.policy
@@ -165,7 +165,7 @@ def test_online_mode_recovers_on_real_traffic(iscx, iscx_model):
     quiet = OnlinePolicy(iscx_model)
     assert replay(quiet, test.take(np.random.default_rng(0).permutation(len(test))), Watch().sample) == []
 
-    drifting = with_drift(iscx[0], Services())
+    drifting, _ = with_drift(iscx[0], Services())
     half, end = len(drifting) // 2, len(drifting) - 2000
     new, later = drifting.take(np.arange(half, end)), drifting.take(np.arange(end, len(drifting)))
     online = OnlinePolicy(iscx_model)

@@ -7,14 +7,17 @@ import numpy as np
 import pytest
 
 from made_up_flows import rows_of, table
+from made_up_models import model_of
 from seglab import limits, paths, tools
 from seglab.errors import BadInput, Failure
 from seglab.learn.settings import Settings
 from seglab.learn.train import opinions, train
 from seglab.model.parts import Model, Policy, Runs, Segments
+from seglab.model.services import Services
 from seglab.program import bmv2
 from seglab.program.sources import Sources
-from seglab.session.offline import classify_flows
+from seglab.results.outcome import Scored
+from seglab.session.offline import classify, classify_flows
 from switch_rig import KINDS
 
 needs_p4c = pytest.mark.skipif(not tools.find(bmv2.COMPILER), reason="p4c is not installed")
@@ -136,6 +139,10 @@ def test_a_changed_copy_without_p4c_says_how_to_get_it(copy, monkeypatch):
 def test_a_changed_copy_is_compiled_and_a_broken_one_refused(copy):
     change(copy / "sizes.p4", "PINS 16384", "PINS 8")
     assert [table.size for table in bmv2.compiled(p4=copy).p4info.tables if table.preamble.name == "pins"] == [8]
+    change(copy / "sizes.p4", "FLOW_SLOTS 65536", "FLOW_SLOTS 64")
+    flows = table([{"lengths": [40, 40], "start_us": 0}] * 1000)
+    scored = Scored(flows=flows, rows=np.arange(1000), model=model_of(), services=Services())
+    assert classify(scored, p4=copy).summary["collided"] == 1000 - 64
     change(copy / "vote.p4", "tally.apply()", "tully.apply()")
     with pytest.raises(BadInput, match="tully"):
         bmv2.compiled(p4=copy)

@@ -23,6 +23,10 @@ def main(options: Options) -> None:
     options.check_results()
     if options.dashboard and options.replay != "causal":
         raise BadInput(f"dashboard=true replays causally, and cannot go with replay={options.replay}")
+    if options.expect and options.replay == "none":
+        raise BadInput("expect. needs a replay to measure, and cannot go with replay=none")
+    if not options.fail and (options.fail_at is not None or options.fail_for):
+        raise BadInput("fail_at and fail_for need fail=, which names the link")
     if options.shell:
         tools.require("ping")
     if options.dashboard:

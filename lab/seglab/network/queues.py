@@ -12,6 +12,8 @@ from seglab.network.interfaces import batch
 BUFFER_FRAMES = 64  # for a whole port. BMv2's sends would block on a longer queue, and stall its other ports
 CONTROL_FRAMES = 4  # of them, for ARP and the controller's probes
 BURST_BYTES = 3_100
+UNSHAPED_FRAMES = 1_000
+_CUT_FILTER = "parent 1: protocol all prio 1"  # ahead of those that sort by mark
 _CONTROL, _FIRST_SERVICE, _CUT = 9, 10, 99
 
 
@@ -23,7 +25,6 @@ class Queues:
         self._treatments = treatments
         self._by_class = by_class
         self._cut: set[str] = set()
-        self._dropped: Counter[str] = Counter()  # by qdiscs that have been replaced since
 
     def commands(self) -> list[str]:
         """What sets the queues up, for `tc -batch`."""
@@ -33,25 +34,39 @@ class Queues:
         """Give each service its own queue, or let all share one. The port's buffer is the same."""
         if by_class != self._by_class:
             self._by_class = by_class
-            batch("tc", [command for name in self._rates.keys() - self._cut for command in self._sorting(name)])
+            batch("tc", [command for name in self._rates for command in self._sorting(name)])
 
     def cut(self, interfaces: Collection[str]) -> None:
-        """Drop every frame. The interface stays up, so no switch is told."""
-        fresh = set(interfaces) - self._cut
-        self._retire(fresh)
-        self._cut |= fresh
-        batch("tc", [f"qdisc replace dev {name} root handle {_CUT}: pfifo limit 0" for name in fresh])
+        """Send every frame to a queue that holds none. The interface stays up, so no switch is told."""
+        commands = []
+        for name in set(interfaces) - self._cut:
+            place = f"parent 1:{_CUT}" if name in self._rates else "root"
+            commands.append(f"qdisc replace dev {name} {place} handle {_CUT}: pfifo limit 0")
+            if name in self._rates:
+                commands.insert(-1, f"class replace dev {name} parent 1:1 classid 1:{_CUT} htb rate 1mbit quantum 1514")
+                commands.append(f"filter add dev {name} {_CUT_FILTER} u32 match u32 0 0 flowid 1:{_CUT}")
+        batch("tc", commands)
+        self._cut.update(interfaces)
 
     def mend(self, interfaces: Collection[str]) -> None:
-        mended = self._cut & set(interfaces)
-        self._retire(mended)
-        self._cut -= mended
-        commands = [f"qdisc del dev {name} root" for name in mended]
-        batch("tc", commands + [command for name in mended & self._rates.keys() for command in self._tree(name)])
+        """That queue stays, and with it its count of drops."""
+        opened = f"root handle {_CUT}: pfifo limit {UNSHAPED_FRAMES}"
+        batch(
+            "tc",
+            [
+                f"filter del dev {name} {_CUT_FILTER}" if name in self._rates else f"qdisc change dev {name} {opened}"
+                for name in self._cut & set(interfaces)
+            ],
+        )
+        self._cut.difference_update(interfaces)
 
     def drops(self) -> Counter[str]:
         """Frames dropped so far, at a full `queue` or because of a `link_down`."""
-        return self._dropped + _drops(_statistics())
+        drops: Counter[str] = Counter()
+        for qdisc in _statistics():
+            if _handle(qdisc) >= _FIRST_SERVICE:
+                drops["link_down" if _handle(qdisc) == _CUT else "queue"] += int(qdisc["drops"])
+        return drops
 
     def backlog(self) -> dict[str, list[int]]:
         """The frames that wait in each interface's queues, in the order of the services."""
@@ -60,11 +75,6 @@ class Queues:
             if (service := _handle(qdisc) - _FIRST_SERVICE) in range(len(self._treatments)):
                 waiting[str(qdisc["dev"])][service] = int(qdisc["qlen"])
         return waiting
-
-    def _retire(self, interfaces: Collection[str]) -> None:
-        qdiscs = [qdisc for qdisc in _statistics() if qdisc["dev"] in interfaces] if interfaces else []
-        self._dropped += _drops(qdiscs)
-        self._dropped["link_down"] += sum(int(qdisc["qlen"]) for qdisc in qdiscs if qdisc.get("root"))
 
     def _tree(self, name: str) -> list[str]:
         bits = round(self._rates[name] * 1e6)
@@ -90,7 +100,7 @@ class Queues:
         for at, treatment in enumerate(self._treatments.values(), _FIRST_SERVICE):
             commands += [
                 f"qdisc replace dev {name} parent 1:{at} handle {at}: pfifo limit {frames}",
-                f"filter replace dev {name} parent 1: protocol all prio 1 handle 800::{at} u32"
+                f"filter replace dev {name} parent 1: protocol all prio 2 handle 800::{at} u32"
                 f" match u16 0x0800 0xffff at -2 match u8 {treatment.dscp << 2} 0xfc at 1"
                 f" flowid 1:{at if self._by_class else _FIRST_SERVICE}",
             ]
@@ -104,11 +114,3 @@ def _statistics() -> list[dict[str, str | int]]:
 def _handle(qdisc: Mapping[str, str | int]) -> int:
     """Handles are written in decimal digits here, though tc reads them as hexadecimal."""
     return int(str(qdisc["handle"]).rstrip(":"))
-
-
-def _drops(qdiscs: list[dict[str, str | int]]) -> Counter[str]:
-    drops: Counter[str] = Counter()
-    for qdisc in qdiscs:
-        if _handle(qdisc) >= _FIRST_SERVICE:
-            drops["link_down" if _handle(qdisc) == _CUT else "queue"] += int(qdisc["drops"])
-    return drops

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from seglab.console import progress
+from seglab.console import notice, progress
 from seglab.learn.settings import Booster
 from seglab.replay.timetable import STARTS_SHARE
 from seglab.results.outcome import Outcome, Scored
@@ -42,7 +42,10 @@ def _replay(
                     step()
         finally:
             replaying.live.stop()  # the lab may go on after Ctrl-C, as at the prompt
-    return replaying.outcome()
+    outcome = replaying.outcome()
+    if settings.fail and not any(event.kind == "link" for event in outcome.events):
+        notice(f"The replay ended after {outcome.recording.seconds:.1f} s, before {settings.fail} was to fail.")
+    return outcome
 
 
 def scenario_steps(

@@ -10,7 +10,7 @@ import pyarrow as pa
 from seglab import paths
 from seglab.console import notice
 from seglab.errors import BadInput
-from seglab.learn.settings import Settings
+from seglab.learn.settings import Settings, Watch
 from seglab.limits import SERVICES
 from seglab.model import store
 from seglab.model.parts import Model
@@ -23,27 +23,33 @@ from seglab.traces.split import TEST, count_duplicates, split_rows
 from seglab.traces.summary import Summary
 from seglab.traces.table import FlowTable
 
+DRIFT_WINDOWS = 4
+
 
 def scored_flows(
     trace: Path, model: Model | None, settings: ProgramSettings, reading: Reading, training: Settings | None = None
 ) -> Scored:
     """With a `model`, every flow. Without one, the test flows, and a model trained on the others."""
+    if model and training:
+        _check_nothing_is_left_to_train(model, training)
     services, summary = read_services(settings.services), Summary()
     flows = read_flows(trace, reading, summary)
     if not len(flows):
         raise BadInput(f"{trace} holds no TCP or UDP flow")
     notes = summary.lines() if summary.captures or summary.ipv6_flows else []
-    rows = np.arange(len(flows))
+    rows = np.flatnonzero(np.concatenate(summary.kept)) if summary.kept else np.arange(len(flows))
     if model is None:
         training = training or Settings()
         parts = split_rows(flows, training.seed, read_labels=training.labels is None)
-        rows = np.flatnonzero(parts == TEST)
-        if not len(rows):
+        tests = np.flatnonzero(parts == TEST)
+        if not len(tests):
             raise BadInput(f"{trace} has no test flow to replay; with model=FILE every flow is replayed")
         model = cached_model(flows, training, services)
         if duplicates := count_duplicates(flows, parts):
-            notes.append(f"{duplicates:,} of the {len(rows):,} test flows have exactly the lengths of a training flow.")
-        flows = flows.take(rows)
+            notes.append(
+                f"{duplicates:,} of the {len(tests):,} test flows have exactly the lengths of a training flow."
+            )
+        flows, rows = flows.take(tests), rows[tests]
     model, services = adjusted(model, services, settings)
     return Scored(flows=flows, rows=rows, model=model, services=services, notes=notes)
 
@@ -76,9 +82,21 @@ def cached_model(flows: FlowTable, training: Settings, services: Services) -> Mo
     return store.load(path)
 
 
-def with_drift(scored: Scored, seed: int) -> Scored:
+def with_drift(scored: Scored, watch: Watch, seed: int) -> Scored:
+    """After the change there are flows enough for the watcher to notice it, retrain, and see the result."""
     from seglab.learn import drift
 
-    flows = drift.with_drift(scored.flows, scored.services, seed)
-    note = "Every flow is replayed twice. In the second half, each class of service has another's servers."
-    return replace(scored, flows=flows, rows=np.arange(len(flows)), notes=[*scored.notes, note])
+    flows, rows = drift.with_drift(
+        scored.flows, scored.services, seed, round(DRIFT_WINDOWS * watch.window / watch.sample)
+    )
+    note = (
+        "Every flow is replayed once as it was. Then all come again, and each class of service has another's servers."
+    )
+    return replace(scored, flows=flows, rows=scored.rows[rows], notes=[*scored.notes, note])
+
+
+def _check_nothing_is_left_to_train(model: Model, training: Settings) -> None:
+    defaults = Settings()
+    for name in ("method", "table", "labels", "leaves", "holds", "paper"):
+        if getattr(training, name) not in (getattr(defaults, name), getattr(model, name, None)):
+            raise BadInput(f"{name} is a setting of training, and model= is trained already; leave out one of the two")

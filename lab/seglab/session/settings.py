@@ -64,4 +64,4 @@ class ExperimentSettings(ReplaySettings):
     fail_for: float | None = key(None, "seconds until it is back; else a quarter of duration", low=0.01)
     online: bool = key(False, "watch the header tree's accuracy during the replay, and retrain it when that falls")
     watch: Watch = group(Watch, "online")
-    drift: bool | None = key(None, "replay the trace twice, with its servers changed half way; else only with online")
+    drift: bool | None = key(None, "replay the trace again with its servers changed; else only with online")

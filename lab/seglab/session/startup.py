@@ -49,7 +49,7 @@ def bring_up(options: Setup, *, watch_links: bool = False) -> tuple["Lab", "Scor
 
     scored = scored_flows(options.trace or paths.TRACE, model, options, options, options)
     if options.online if options.drift is None else options.drift:
-        scored = with_drift(scored, options.seed)
+        scored = with_drift(scored, options.watch, options.seed)
     switch_count = counted(len(topology.switches), "switch", "es")
     notice(f"Starting {topology.name}: {switch_count} ({kind}) and {len(topology.hosts)} hosts")
     lab = Lab(

@@ -41,6 +41,7 @@ def stream_flows(path: Path, reading: Reading, summary: Summary) -> Iterator[pa.
             is_long = to_numpy(counts) >= reading.min_packets
             summary.short_flows += int((~is_long).sum())
             rows = rows.filter(to_arrow(is_long))
+            summary.kept.append(is_long)
         labels = pa.nulls(len(rows), pa.string()) if reading.label_from == "none" else rows["label"]
         if index is not None:
             labels = index.labels(rows)

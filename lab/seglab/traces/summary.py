@@ -3,8 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from seglab.traces.arrays import to_numpy
 
@@ -43,6 +45,7 @@ class Summary:
     flows: int = 0
     ipv6_flows: int = 0
     short_flows: int = 0  # left out for min_packets
+    kept: list[NDArray[np.bool_]] = field(default_factory=list)  # whether each row was long enough, batch by batch
     classes: Counter[str] = field(default_factory=Counter)
     label_source: str = ""
     notes: list[str] = field(default_factory=list)
