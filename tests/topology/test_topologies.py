@@ -42,8 +42,8 @@ def test_bundled_topologies_have_their_sizes(name, sizes, counts):
 
 
 def test_a_users_script_takes_keys_of_its_own(tmp_path):
-    topology = load_topology(script(tmp_path, "net.add_link(a, b, mbps=5 + extra)"), {"extra": "2"})
-    assert [(link.node, link.port, link.peer, link.mbps) for link in topology.bottleneck] == [("a", 2, "b", 7)]
+    topology = load_topology(script(tmp_path, "net.add_link(a, b, mbps=5 + extra)"), {"extra": "2.5"})
+    assert [(link.node, link.port, link.peer, link.mbps) for link in topology.trunks] == [("a", 2, "b", 7.5)]
 
 
 @pytest.mark.parametrize(
@@ -125,4 +125,4 @@ topos = {"pair": Pair}
 """)
     topology = load_topology(str(tmp_path / "classic.py"), {"bw": "6"})
     assert topology.hosts == ["h1", "h2"]
-    assert topology.bottleneck == [Link("s1", 7, "s2", 6, 3)]
+    assert topology.trunks == [Link("s1", 7, "s2", 6, 3)]

@@ -58,9 +58,14 @@ def _for_p4utils(folder: Path, scored: "Scored", desired: "Desired", options: Op
     from seglab.program.bmv2 import compiled
     from seglab.program.sources import Sources
     from seglab.session.replaying import make_plan
+    from seglab.tofino.capacity import check_fit
 
     plan = make_plan(scored, desired.topology, desired.plan, ReplaySettings(), options.seed, 0)
-    p4utils.write(folder, desired, compiled(scored.model.table, options.p4), plan, Sources.of(options.p4))
+    program = compiled(scored.model.table, options.p4)
+    sizes = {table.preamble.name: {"entries": table.size, "rows": None} for table in program.p4info.tables}
+    for switch in desired.topology.switches:
+        check_fit(desired.entries(switch), sizes)
+    p4utils.write(folder, desired, program, plan, Sources.of(options.p4))
 
 
 def _for_tofino(folder: Path, scored: "Scored", desired: "Desired", options: Options) -> None:

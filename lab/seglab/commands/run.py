@@ -36,6 +36,8 @@ def main(options: Options) -> None:
     lab, scored = bring_up(options, watch_links=options.dashboard or options.shell)
 
     with outputs.folder(options.out, "run") as folder, ExitStack() as stack:
+        for earlier in folder.glob("links/*.pcap"):  # with overwrite=true
+            earlier.unlink()
         if options.pcap:
             from seglab.session.captures import capturing
 

@@ -182,8 +182,11 @@ class Controller:
 
     async def _reroute(self, **changes: Any) -> None:
         async with self._changing:
-            self.desired = desired = replace(self.desired, **changes)
-            await self._each(lambda session: session.install("paths", desired.paths(session.name)))
+            old, self.desired = self.desired, replace(self.desired, **changes)
+            for wave in self.desired.waves(old.failed):
+                await asyncio.gather(
+                    *(self._sessions[name].install("paths", self.desired.paths(name)) for name in wave)
+                )
 
     async def _change_model(self, model: Model) -> None:
         async with self._changing:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import networkx as nx
+
 from seglab.entries import classifier, forwarding
 from seglab.entries.addresses import AddressPlan
 from seglab.entries.entry import Entry
@@ -34,6 +36,14 @@ class Desired:
     def classifier(self, switch: str) -> list[Entry]:
         """Only edge switches classify."""
         return self._classifier if switch in self.topology.edges else []
+
+    def waves(self, failed_before: frozenset[frozenset[str]]) -> list[list[str]]:
+        """The order in which to change routes. Those who sent toward a failed link must stop before its ends turn
+        packets back, and the ends of a mended one must use it before others send toward it."""
+        if not (ends := {switch for link in self.failed ^ failed_before for switch in link}):
+            return [self.topology.switches]
+        outward = list(nx.bfs_layers(nx.Graph((link.node, link.peer) for link in self.topology.trunks), ends))
+        return outward[::-1] if self.failed - failed_before else outward
 
     @cached_property
     def routes(self) -> Routes:

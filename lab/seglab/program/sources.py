@@ -18,7 +18,7 @@ class Sources:
 
     @staticmethod
     def of(p4: Path | None = None) -> "Sources":
-        """`p4` is a copy of the p4 folder, or its top file. Included files that it lacks are taken from the lab's own."""
+        """`p4` is a copy of the p4 folder, or its top file. Other files that it lacks are taken from the lab's own."""
         top = paths.P4 / TOP if p4 is None else p4 / TOP if p4.is_dir() else p4
         if not top.is_file():
             raise BadInput(f"p4: {top} does not exist, and a copy needs at least that file")

@@ -10,7 +10,7 @@ from seglab.wire.native import compiled, inlined
 ETHERNET = 14
 HEADERS = 54  # the most bytes of a frame that are not zero
 SHORTEST_FRAME = 42
-TTL = 64
+TTL = 255  # enough for the longest chain of switches
 _SYN, _ACK = 0x02, 0x10
 _NO_FLOW = -1
 _wide: Any = np.int64  # Numba would mix narrow and unsigned numbers into floats

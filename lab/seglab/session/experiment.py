@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from seglab.console import notice, progress
 from seglab.learn.settings import Booster
-from seglab.replay.timetable import STARTS_SHARE
 from seglab.results.outcome import Outcome, Scored
 from seglab.session import scenarios
 from seglab.session.lab import Lab, Routing
@@ -52,13 +51,13 @@ def scenario_steps(
     replaying: Replaying, settings: ExperimentSettings, seed: int, teacher: Booster
 ) -> list[scenarios.Step]:
     """What has to be called, again and again, while the replay runs."""
-    steps = []
+    steps = [scenarios.load_limit(replaying)] if settings.load_share and settings.pace == "trace" else []
     if settings.replay == "tcpreplay":
         from seglab.session.tcpreplay import tcpreplay
 
         steps.append(tcpreplay(replaying, settings.pace == "max"))
     if settings.fail:
-        quarter = max(int(replaying.plan.flows["start_us"].max()) / STARTS_SHARE / 4e6, STEP_SECONDS)
+        quarter = max(replaying.planned_seconds / 4, STEP_SECONDS)
         at = quarter if settings.fail_at is None else settings.fail_at
         steps.append(scenarios.link_failure(replaying, settings.fail, at, settings.fail_for or quarter))
     if settings.online:

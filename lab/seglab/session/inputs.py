@@ -51,7 +51,13 @@ def scored_flows(
             )
         flows, rows = flows.take(tests), rows[tests]
     model, services = adjusted(model, services, settings)
-    return Scored(flows=flows, rows=rows, model=model, services=services, notes=notes)
+    scored = Scored(flows=flows, rows=rows, model=model, services=services, notes=notes)
+    if unknown := scored.classes[len(model.classes) :]:
+        count = int((scored.labels >= len(model.classes)).sum())
+        notes.append(
+            f"{count:,} flows have a label that the model does not know, such as {unknown[0]}, and count as wrong."
+        )
+    return scored
 
 
 def adjusted(model: Model, services: Services, settings: ProgramSettings) -> tuple[Model, Services]:

@@ -23,7 +23,7 @@ from seglab.wire.ports import Port, Wire
 
 Routing = Literal["class", "ecmp"]
 DYING_CHECKS = 10
-LONGEST_REST = 2.0
+LONGEST_REST = 1.0  # beyond it, programming the switches again is quicker
 RECEIVED_BYTES = 62  # of each frame that reaches a host: its headers
 
 
@@ -87,7 +87,11 @@ class Lab:
             self.set_link(link, up=True)
         if self.controller.desired.model is not model:
             self.controller.set_model(model)
-        time.sleep(min(model.timer_ms / 1_000 + 2 * TICK_US / 1e6, LONGEST_REST))
+        if (silence := model.timer_ms / 1_000 + 2 * TICK_US / 1e6) <= LONGEST_REST:
+            time.sleep(silence)
+        else:
+            self.controller.close()
+            self.connect(self.controller.desired, afresh=True)
 
     def check(self) -> None:
         self.switches.check()

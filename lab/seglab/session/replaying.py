@@ -5,29 +5,27 @@ import time
 from collections import Counter
 from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 
 from seglab.clock import command_started
 from seglab.console import notice
 from seglab.entries.addresses import AddressPlan
 from seglab.errors import BadInput
-from seglab.limits import MAX_LENGTH, SERVICES
-from seglab.network.queues import BUFFER_FRAMES
+from seglab.limits import SERVICES
 from seglab.replay import timetable
 from seglab.replay.live import MAX_WINDOW, LiveReplay
 from seglab.replay.load import load_flows, sends_load
 from seglab.replay.plan import Plan, address_flows, spread_hosts
 from seglab.results.outcome import Event, Outcome, Scored
+from seglab.session import capacity
 from seglab.session.lab import Lab
 from seglab.session.settings import ReplaySettings
-from seglab.topology.graph import Topology, capacity_mbps
+from seglab.topology.graph import Topology
 
 # Packets under way on unshaped links. BMv2 drops what would be the 65th frame in one of its queues.
 WINDOWS = {"bmv2": 60, "builtin": 512}
 PACKETS_A_SECOND = {"bmv2": 2_000, "builtin": 40_000}  # of scored flows, that leave a laptop room for the load
 UNSHAPED_TIMEOUT = 2.0
-LEAST_TIMEOUT = 0.05
 FULLEST = 0.5  # the share of the links' capacity that the scored flows alone may need
 UNLIMITED_MBPS = 20  # what load=1 offers where the bottleneck has no rate
 
@@ -41,7 +39,7 @@ class Replaying:
         self.lab, self.scored = lab, scored
         self.plan = make_plan(scored, lab.topology, lab.addresses, _stretched(settings, scored, lab), seed, lab.replays)
         lab.replays += 1
-        self.timeout = _timeout(lab.topology) if lab.shaped else UNSHAPED_TIMEOUT
+        self.timeout = capacity.timeout_seconds(lab.topology) if lab.shaped else UNSHAPED_TIMEOUT
         window = 0 if passive else WINDOWS[lab.kind] if settings.pace == "max" or not lab.shaped else MAX_WINDOW
         self.live = LiveReplay(
             self.plan, lab.wire, window=window, timeout=self.timeout, sends_load=sends_load(lab.topology)
@@ -60,12 +58,17 @@ class Replaying:
         return ended
 
     @property
+    def planned_seconds(self) -> float:
+        """What it would take if no packet had to wait."""
+        return max(int(self.plan.flows["start_us"].max()) / 1e6, 0) / timetable.STARTS_SHARE
+
+    @property
     def elapsed(self) -> float:
         return time.time() - self.live.began if self.live.began else 0
 
     def set_load(self, share: float) -> None:
-        capacity = capacity_mbps(self.lab.topology.bottleneck)
-        self.live.set_load(share * (capacity if math.isfinite(capacity) else UNLIMITED_MBPS))
+        full = capacity.bottleneck_mbps(self.lab.topology) if share else 0
+        self.live.set_load(share * (full if math.isfinite(full) else UNLIMITED_MBPS))
 
     def note(self, kind: str, **detail: object) -> None:
         """Put an event on the report's timeline."""
@@ -122,9 +125,8 @@ def _stretched(settings: ReplaySettings, scored: Scored, lab: Lab) -> ReplaySett
     """A trace that alone would flood the links or the switches says nothing about routing."""
     if settings.pace == "max" or settings.duration == "real":
         return settings
-    topology, lengths = lab.topology, scored.flows.packets.lengths
-    senders = len(topology.edges) if len(topology.edges) > 1 else len(topology.hosts)
-    for_links = 8 * int(np.abs(lengths).sum()) / 1e6 / senders / (FULLEST * capacity_mbps(topology.bottleneck))
+    lengths = scored.flows.packets.lengths
+    for_links = 8 * int(np.abs(lengths).sum()) / 1e6 / (FULLEST * capacity.sustained_mbps(lab.topology))
     for_switches = len(lengths) / PACKETS_A_SECOND[lab.kind]
     needed = max(for_links, for_switches)
     if needed > 1.1 * settings.duration and not lab.replays:
@@ -138,11 +140,3 @@ def _check_real_length(seconds: float) -> None:
         raise BadInput(
             f"this trace spans {seconds / 86_400:.0f} days, and duration=real takes one at most; try classify"
         )
-
-
-def _timeout(topology: Topology) -> float:
-    """A full queue at the slowest rate with some to spare, and twice the longest way across."""
-    slowest = min((link.mbps or math.inf for link in topology.links), default=math.inf)
-    graph = nx.Graph([(link.node, link.peer, {"weight": link.delay_ms}) for link in topology.links])
-    reach_ms = max(nx.single_source_dijkstra_path_length(graph, topology.hosts[0]).values())
-    return round(LEAST_TIMEOUT + 1.25 * BUFFER_FRAMES * 8 * MAX_LENGTH / 1e6 / slowest + 4 * reach_ms / 1e3, 3)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from seglab.console import notice
 from seglab.results.stamps import NONE, flow_verdicts
 from seglab.session.replaying import Replaying
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 Step = Callable[[], None]
 LABELS_A_CHECK = 5
+OVERRUN_SECONDS = 10
 
 
 def link_failure(replaying: Replaying, link: str, at: float, lasting: float) -> Step:
@@ -24,6 +26,18 @@ def link_failure(replaying: Replaying, link: str, at: float, lasting: float) -> 
             _, up = pending.pop(0)
             replaying.note("link", link=link, up=up)
             replaying.lab.set_link(link, up)
+
+    return step
+
+
+def load_limit(replaying: Replaying) -> Step:
+    """Each loss holds a flow up for a timeout, so on slow links the load could keep a replay going for minutes."""
+    limits = [2 * replaying.planned_seconds + OVERRUN_SECONDS]
+
+    def step() -> None:
+        if limits and replaying.elapsed > limits[0]:
+            notice(f"Losses have held the replay up for {limits.pop():.0f} s, so the load stops to let it end.")
+            replaying.set_load(0)
 
     return step
 

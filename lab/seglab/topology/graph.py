@@ -1,6 +1,5 @@
 """Switches, hosts and links, apart from any running network."""
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from seglab.errors import BadInput
 MAX_SWITCHES = 250
 MAX_HOSTS = 250
 MAX_LINKS = 1_000
-MAX_MBPS = 10_000
+MIN_MBPS, MAX_MBPS = 0.1, 10_000
 MAX_DELAY_MS = 500
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,31}")
 INTERFACE_LENGTH = 15
@@ -58,8 +57,8 @@ class Topology:
             raise BadInput(f"{one} is linked to itself")
         if other in self.ports[one]:
             raise BadInput(f"{one} and {other} are linked twice")
-        if mbps is not None and not 0.1 <= mbps <= MAX_MBPS:
-            raise BadInput(f"the link {one}-{other} has {mbps:g} Mbit/s; it needs 0.1 to {MAX_MBPS}")
+        if mbps is not None and not MIN_MBPS <= mbps <= MAX_MBPS:
+            raise BadInput(f"the link {one}-{other} has {mbps:g} Mbit/s; it needs {MIN_MBPS} to {MAX_MBPS}")
         if not 0 <= delay_ms <= MAX_DELAY_MS:
             raise BadInput(f"the link {one}-{other} has a delay of {delay_ms:g} ms; it needs 0 to {MAX_DELAY_MS}")
         if len(self.links) == MAX_LINKS:
@@ -95,12 +94,6 @@ class Topology:
 
     def uplinks(self, switch: str) -> list[Link]:
         return [link for link in self.ports[switch].values() if link.peer in self.switches]
-
-    @property
-    def bottleneck(self) -> list[Link]:
-        """Where the load is aimed: the first edge switch's uplinks, or a lone one's link to its last host."""
-        first = self.edges[0]
-        return self.uplinks(first) if len(self.edges) > 1 else [self.ports[first][self.hosts[-1]]]
 
     def interface(self, node: str, peer: str) -> str:
         """The name of `node`'s end of its link to `peer`."""
@@ -150,10 +143,6 @@ class Topology:
                         piece.append(peer)
             pieces.append(piece)
         return pieces
-
-
-def capacity_mbps(links: list[Link]) -> float:
-    return sum(link.mbps or math.inf for link in links)
 
 
 def host_address(number: int) -> str:

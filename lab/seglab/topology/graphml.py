@@ -10,9 +10,10 @@ from xml.etree.ElementTree import ParseError
 import networkx as nx
 
 from seglab.errors import BadInput
-from seglab.topology.graph import Topology
+from seglab.topology.graph import MIN_MBPS, Topology
 
 MAX_BYTES = 20_000_000
+SLOWEST_SHARE = 0.25  # of the fastest link: real ones differ a thousandfold, and a replay would crawl
 EARTH_RADIUS_KM = 6_371
 FIBRE_KM_PER_MS = 200
 
@@ -45,7 +46,7 @@ def read_graphml(path: Path, hosts: int = 1, mbps: float = 5) -> Topology:
     for speed, (one, other, data) in sorted(zip(speeds, edges, strict=True), key=lambda pair: -pair[0]):
         if names[other] not in topology.ports[names[one]]:
             link = f"{names[one]}-{names[other]}"
-            scaled = mbps * max(speed / max(speeds), 0.1) if speed else mbps
+            scaled = max(mbps * max(speed / max(speeds), SLOWEST_SHARE), MIN_MBPS) if speed else mbps
             delay = _number(data, "delay_ms", _fibre_delay_ms(nodes[one], nodes[other], link), link)
             topology.add_link(names[one], names[other], mbps=_number(data, "mbps", scaled, link), delay_ms=delay)
     return topology

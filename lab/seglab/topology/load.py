@@ -65,10 +65,11 @@ def _arguments(build: Callable[..., Any], sizes: Mapping[str, str]) -> dict[str,
         for one in parameters
         if one.default is not one.empty
     }
+    loose = [f"topo.{one.name}" for one in parameters if one.annotation is one.empty and type(one.default) is int]
     arguments = {}
     for size, text in sizes.items():
         name = f"topo.{size}"
         if name not in kinds:
             raise keys.unknown("key", name, kinds) if kinds else BadInput(f"{name}: this topology takes no keys")
-        arguments[size] = keys.convert(name, text, kinds[name])
+        arguments[size] = keys.convert(name, text, float if name in loose and "." in text else kinds[name])
     return arguments
