@@ -77,5 +77,7 @@ control Arrival(inout headers_t hdr, inout metadata_t meta, TARGET_PARAMETERS) {
             measure();
         }
         meta.oldest = meta.now - meta.timer;
+        meta.outward = CELL_ZERO + meta.length;
+        meta.inward = CELL_ZERO - meta.length;
     }
 }

@@ -39,7 +39,6 @@ control Lab(inout headers_t hdr, inout metadata_t meta, TARGET_PARAMETERS) {
 
             // 3. Claim the flow's slot and count the packet. A flow that loses keeps the policy's class.
             Slot.apply(hdr, meta);
-            Lengths.apply(meta);
 
             if (meta.count != NOT_OWNER) {
                 if (POSITION(meta.count) != LAST_POSITION + 1) {

@@ -114,6 +114,8 @@ struct metadata_t {
     bit<16> timer;
     bit<16> oldest;  // a slot last used before this is silent
     bit<16> length;
+    bit<16> outward;  // this packet as a cell of the window, for either direction
+    bit<16> inward;
 
     // Endpoints
     bit<32> low_address;
@@ -134,8 +136,6 @@ struct metadata_t {
     verdict_t pinned;  // PINNED or 0
     bit<16> silent;
     bit<16> count;
-    bit<16> outward;  // this packet as a cell, for either direction
-    bit<16> inward;
     bit<16> cell1;  // the oldest
     bit<16> cell2;
     bit<16> cell3;

@@ -1,28 +1,6 @@
 // Synecdoche's sliding window: the signed lengths of a flow's last four packets. A cell is CELL_ZERO plus the length
 // from the flow's initiator, CELL_ZERO minus the length towards it, and 0 while the flow is too young to fill it.
 
-control Lengths(inout metadata_t meta) {
-#ifdef EXACT_SEGMENTS
-    @name(".set_bucket") action set_bucket(bit<16> length) { meta.length = length; }
-
-    // Lets one exact run stand for lengths that are alike.
-    @name(".buckets") table buckets {
-        key = { meta.length[10:0]: exact @name("length"); }
-        actions = { set_bucket; @defaultonly NoAction; }
-        const default_action = NoAction();
-        size = 2048;
-    }
-#endif
-
-    apply {
-#ifdef EXACT_SEGMENTS
-        buckets.apply();
-#endif
-        meta.outward = CELL_ZERO + meta.length;
-        meta.inward = CELL_ZERO - meta.length;
-    }
-}
-
 // Moves the next newer cell in, and the stored one out. What an earlier flow left never comes out,
 // because a cell is empty whenever the next newer one is.
 #define OLDER_CELL(cell, newer)                                \

@@ -24,7 +24,7 @@ PINS = f"{bfrt.PIPE}.pins"
 # Every table that the control plane fills. An earlier model's entries must not stay beside the new ones.
 FORWARDING = ("ports", "probes", "marks", "treatments", "destinations", "paths")
 CLASSIFIER = ("low_address_codes", "high_address_codes", "low_port_codes", "high_port_codes", "leaves", "hand_over")
-SEGMENTS = {"tcam": ("segments",), "sram": ("segments", "buckets", "phases", "runs1", "runs2", "runs3", "runs4")}
+SEGMENTS = {"tcam": ("segments",), "sram": ("segments", "phases", "runs1", "runs2", "runs3", "runs4")}
 
 
 class Loader:

@@ -10,7 +10,6 @@ from commands import needs_lab, results, seglab
 from made_up_flows import rows_of, table
 from made_up_models import model_of
 from seglab import cli
-from seglab.limits import SERVICES
 from seglab.model.services import read_services
 from seglab.session.inputs import adjusted
 from seglab.session.settings import ProgramSettings
@@ -114,15 +113,15 @@ def test_bench_measures(tmp_path, small, suite, figure):
 @pytest.mark.parametrize(
     ("text", "services"),
     [
-        ("services: {sensitive: {share: 0.3}}", {"sensitive", "moderate", "tolerant"}),
-        ("classes: {sip_call: tolerant}", {"moderate", "tolerant"}),
+        ("services: {sensitive: {share: 0.3}}", [0, 1, 2]),
+        ("classes: {Web: tolerant}", [0, 2, 2]),
     ],
 )
-def test_a_services_file_overrules_the_models_classes_only_if_it_has_some(tmp_path, text, services):
+def test_a_services_file_changes_only_the_classes_that_it_names(tmp_path, text, services):
     (tmp_path / "services.yaml").write_text(text)
     model = replace(model_of(), classes=["sip_call", "web", "bulk"])
     adjusted_model, _ = adjusted(model, read_services(tmp_path / "services.yaml"), ProgramSettings())
-    assert {SERVICES[service] for service in adjusted_model.services} == services
+    assert adjusted_model.services.tolist() == services
 
 
 def test_flow_is_the_inputs_row_when_short_flows_are_left_out(tmp_path, small):

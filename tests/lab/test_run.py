@@ -103,9 +103,7 @@ def test_the_controller_finds_a_failed_link_and_its_return(tmp_path, small, kind
     result, flows = run(
         tmp_path, *small, f"switch={kind}", "routing=class", "duration=5", "load=0", "fail=spine1-leaf1"
     )
-    events = [
-        (event["kind"], event["up"]) for event in result["events"] if event["link"] in ("spine1-leaf1", "leaf1-spine1")
-    ]
+    events = [(event["kind"], event["up"]) for event in result["events"] if event["link"] == "leaf1-spine1"]
     assert events == [("link", False), ("rerouted", False), ("link", True), ("rerouted", True)]
     assert set(result["packets"]["dropped"]) == {"link_down"}
     assert result["packets"]["dropped"]["link_down"] < 0.03 * result["packets"]["sent"]

@@ -46,8 +46,8 @@ def test_version_1_opens():
 
 def test_a_folder_means_the_file_in_it_and_runs_survive(tmp_path):
     one = np.ones(1, np.int32)
-    buckets, phases = np.arange(1501, dtype=np.int32), np.zeros(31, np.int32)
-    runs = Runs(np.array([[0, 0, 2100, 600]], np.int32), 2 * one, 0 * one, one, 9 * one, buckets, phases)
+    phases = np.zeros(31, np.int32)
+    runs = Runs(np.array([[0, 0, 2100, 600]], np.int32), 2 * one, 0 * one, one, 9 * one, phases)
     model = dataclasses.replace(store.load(VERSION_1), runs=runs, classes=["Ünï\n", "<b>"])
     assert store.save(model, tmp_path) == tmp_path / "model.json"
     again = store.load(tmp_path)

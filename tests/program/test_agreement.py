@@ -54,15 +54,11 @@ def random_model(random, policy, method, exact):
         sizes = random.integers(1, 5, 200)
         keys = np.where(np.arange(4) >= 4 - sizes[:, None], random.choice(cells[1:], (200, 4)), 0)
         keys = np.int32(np.unique(np.column_stack([keys, sizes, random.integers(3, size=200)]), axis=0))
-        buckets = np.arange(limits.MAX_LENGTH + 1, dtype=np.int32)
-        buckets[41] = 40
         labels, weights = (
             np.int32(random.integers(CLASSES, size=len(keys))),
             np.int32(random.integers(1, 99, len(keys))),
         )
-        runs = Runs(
-            keys[:, :4], keys[:, 4], keys[:, 5], labels, weights, buckets, np.int32(random.integers(3, size=31))
-        )
+        runs = Runs(keys[:, :4], keys[:, 4], keys[:, 5], labels, weights, np.int32(random.integers(3, size=31)))
     holds = {(int(random.integers(len(policy.label))), int(random.integers(CLASSES))) for _ in range(40)}
     holds = np.int32([(*hold, random.choice([3, limits.LAST_POSITION])) for hold in sorted(holds)])
     policy = Policy(policy.cuts, policy.low, policy.high, policy.label, policy.service, holds)
@@ -120,7 +116,7 @@ def test_the_committed_output_is_of_the_committed_sources(variant):
 @pytest.fixture
 def copy(tmp_path, monkeypatch):
     monkeypatch.setenv("SEGLAB_CACHE", str(tmp_path / "cache"))
-    return shutil.copytree(paths.P4, tmp_path / "p4", ignore=shutil.ignore_patterns("compiled"))
+    return shutil.copytree(paths.P4, tmp_path / "my p4; (1)", ignore=shutil.ignore_patterns("compiled"))
 
 
 def change(file, old, new):
@@ -139,6 +135,7 @@ def test_a_changed_copy_without_p4c_says_how_to_get_it(copy, monkeypatch):
 def test_a_changed_copy_is_compiled_and_a_broken_one_refused(copy):
     change(copy / "sizes.p4", "PINS 16384", "PINS 8")
     assert [table.size for table in bmv2.compiled(p4=copy).p4info.tables if table.preamble.name == "pins"] == [8]
+    (copy / "seglab.p4").unlink()
     change(copy / "sizes.p4", "FLOW_SLOTS 65536", "FLOW_SLOTS 64")
     flows = table([{"lengths": [40, 40], "start_us": 0}] * 1000)
     scored = Scored(flows=flows, rows=np.arange(1000), model=model_of(), services=Services())

@@ -41,7 +41,7 @@ def test_it_compiles_for_tofino_2(built):
 
 
 def test_a_program_that_no_longer_fits_says_how_many_stages_it_needs(built, tmp_path):
-    copy = shutil.copytree(paths.P4, tmp_path / "p4")
+    copy = shutil.copytree(paths.P4, tmp_path / "my p4")
     (copy / "sizes.p4").write_text((copy / "sizes.p4").read_text().replace("SEGMENTS 2048", "SEGMENTS 3072"))
     _, error = seglab("build", "target=tofino", f"p4={copy}", f"out={tmp_path / 'out'}", status=1)
     assert "needs 13 stages, and tofino has 12" in error

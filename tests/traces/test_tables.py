@@ -12,7 +12,6 @@ import pytest
 from seglab import paths
 from seglab.errors import BadInput
 from seglab.traces import tables
-from seglab.traces.csv_text import as_text
 from seglab.traces.normalise import normalise
 from seglab.traces.read import read_flows
 from shared_data import DATA, needs_data
@@ -166,7 +165,7 @@ def test_labels_stay_text_in_a_csv_and_come_back_unchanged(tmp_path, read):
     )
     with (tmp_path / "a.csv").open(newline="") as file:
         written = [row["label"] for row in csv.DictReader(file)]
-    assert written == list(map(as_text, HOSTILE)) == ["'=1+1", "'+x", "'-x", "'@x", "''=x", *HOSTILE[5:]]
+    assert written == ["'=1+1", "'+x", "'-x", "'@x", "''=x", *HOSTILE[5:]]
     assert read(tmp_path / "a.csv", "label") == HOSTILE
 
 

@@ -8,7 +8,7 @@ from made_up_models import BULK, CALL, WEB, box, by_port, ints, model_of
 from made_up_outcomes import BEGAN_NS, BOXES, CONTESTED, classified, flow, live
 from seglab.learn.settings import Settings
 from seglab.learn.train import train
-from seglab.limits import CELL_ZERO, MAX_LENGTH
+from seglab.limits import CELL_ZERO
 from seglab.model.parts import ANY_LABEL, Policy, Runs
 from seglab.session.offline import classify_flows
 from seglab.traces.table import address_number
@@ -88,11 +88,11 @@ def test_ranges_are_in_bytes():
     assert (segment["at"], segment["label"], segment["weight"]) == ("4 to 30", WEB, 7)
 
 
-def test_a_run_shows_the_lengths_of_its_buckets():
-    buckets, phases = ints(np.arange(MAX_LENGTH + 1) // 16 * 16), ints([0] * 5 + [1] * 26)
-    runs = Runs(ints([0, 0, CELL_ZERO + 96, CELL_ZERO - 320], 4), *map(ints, ([2], [1], [BULK], [6])), buckets, phases)
+def test_a_run_shows_its_lengths_and_its_phase():
+    phases = ints([0] * 5 + [1] * 26)
+    runs = Runs(ints([0, 0, CELL_ZERO + 96, CELL_ZERO - 320], 4), *map(ints, ([2], [1], [BULK], [6])), phases)
     segment = segment_data(replace(model_of(BOXES), runs=runs), len(BOXES))
-    assert (plain(segment["cells"]), segment["at"]) == (["any", "any", "+96 to +111", "-335 to -320"], "5 to 30")
+    assert (plain(segment["cells"]), segment["at"]) == (["any", "any", "+96", "-320"], "5 to 30")
 
 
 def test_a_leaf_in_words():

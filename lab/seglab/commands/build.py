@@ -40,7 +40,7 @@ def main(options: Options) -> None:
     table = model.table if model else options.table or "tcam"
     tools.require(*((bmv2.COMPILER, None) if options.target == "bmv2" else (tools.TOFINO_COMPILER, options.sde)))
     with outputs.folder(options.out, "build") as folder:
-        notice(f"Compiling {sources.top} for {options.target}, with table={table}")
+        notice(f"Compiling {sources.origin} for {options.target}, with table={table}")
         if options.target == "bmv2":
             bmv2.build(sources, table, folder)
         else:

@@ -150,9 +150,8 @@ class Controller:
         await self._each(Session.close)
 
     async def _program(self, session: Session) -> None:
-        await session.install("fixed", self.desired.fixed(session.name))
-        await session.install("paths", self.desired.paths(session.name))
-        await session.install("classifier", self.desired.classifier(session.name))
+        for group, entries in self.desired.groups(session.name).items():
+            await session.install(group, entries)
         if session.name in self.pins:
             digest = p4r.DigestEntry(digest_id=self.codec.p4info.digests[0].preamble.id)
             digest.config.max_list_size, digest.config.max_timeout_ns = DIGEST_BATCH, DIGEST_WAIT_NS
@@ -161,11 +160,7 @@ class Controller:
 
     async def _take_over(self, session: Session) -> None:
         """Change only what differs from the desired state, so that traffic does not notice."""
-        groups = {
-            "fixed": self.desired.fixed(session.name),
-            "paths": self.desired.paths(session.name),
-            "classifier": self.desired.classifier(session.name),
-        }
+        groups = self.desired.groups(session.name)
         # A switch spells an entry back in its plainest form.
         ours = {
             self.codec.decode(self.codec.update(INSERT, entry).entity.table_entry): (group, entry)
@@ -235,7 +230,8 @@ class Controller:
             if failed != before:
                 await self._reroute(failed=failed)
                 self.link_changes += [
-                    LinkChange(time.time(), "-".join(sorted(link)), link in before) for link in before ^ failed
+                    LinkChange(time.time(), self.desired.topology.trunk("-".join(link)).name, link in before)
+                    for link in before ^ failed
                 ]
 
     async def _traffic(self, session: Session) -> dict[tuple[str, str], list[tuple[int, int]]]:

@@ -25,10 +25,12 @@ class Desired:
     failed: frozenset[frozenset[str]] = frozenset()
 
     def entries(self, switch: str) -> list[Entry]:
-        return [*self.fixed(switch), *self.paths(switch), *self.classifier(switch)]
+        return [entry for group in self.groups(switch).values() for entry in group]
 
-    def fixed(self, switch: str) -> list[Entry]:
-        return list(forwarding.fixed_entries(self.topology, switch, self.plan, self.services.treatments))
+    def groups(self, switch: str) -> dict[str, list[Entry]]:
+        """The entries that change together."""
+        fixed = forwarding.fixed_entries(self.topology, switch, self.plan, self.services.treatments)
+        return {"fixed": list(fixed), "paths": self.paths(switch), "classifier": self.classifier(switch)}
 
     def paths(self, switch: str) -> list[Entry]:
         return list(forwarding.route_entries(self.topology, switch, self.routes))

@@ -34,9 +34,6 @@ def segment_entries(model: Model) -> Iterator[Entry]:
             match = dict(zip((*CELLS, "position"), map(Range, low, high), strict=True))
             yield _segment(model, "segments", match, int(label), int(weight), rank)
     if runs := model.runs:
-        for length, bucket in enumerate(runs.buckets.tolist()):
-            if bucket != length:
-                yield entry("buckets", {"length": length}, "set_bucket", length=bucket)
         for position in range(1, model.last_position + 1):
             yield entry("phases", {"position": position}, "set_phase", id=int(runs.phases[position]))
         columns = (runs.cells, runs.size, runs.phase, runs.label, runs.weight)

@@ -7,7 +7,6 @@ from typing import Any
 
 from finsy.proto import p4i
 
-from seglab import paths
 from seglab.console import printable
 from seglab.controller.desired import Desired
 from seglab.entries.entry import Entry, Match, Range, Ternary
@@ -15,7 +14,7 @@ from seglab.entries.p4runtime import INSERT, Codec
 from seglab.limits import SERVICES
 from seglab.network.queues import Queues
 from seglab.program.bmv2 import Compiled
-from seglab.program.sources import Sources
+from seglab.program.sources import TOP, Sources
 from seglab.replay.pcap import write_host_captures
 from seglab.replay.plan import Plan
 from seglab.topology.graph import Link, Topology, host_address
@@ -33,7 +32,7 @@ def write(folder: Path, desired: Desired, program: Compiled, plan: Plan, sources
     """`program` is what `sources` compile to."""
     topology, codec, sources = desired.topology, Codec(program.p4info), sources or Sources.of()
     files = {
-        "p4app.json": [json.dumps(_application(topology, f"p4/{sources.top.name}"), indent=2)],
+        "p4app.json": [json.dumps(_application(topology, f"p4/{TOP}"), indent=2)],
         "queues.tc": _queues(desired),
         "replay.cli": _replay(topology),
         "README.txt": _guide(desired),
@@ -44,7 +43,7 @@ def write(folder: Path, desired: Desired, program: Compiled, plan: Plan, sources
         (folder / name).mkdir(parents=True, exist_ok=True)
     for name, lines in files.items():
         (folder / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    _copy_sources(sources, desired.model.table, folder / "p4")
+    sources.write(folder / "p4", desired.model.table)
     write_host_captures(plan, [folder / "traffic" / f"{host}.pcap" for host in topology.hosts])
 
 
@@ -120,14 +119,3 @@ def _guide(desired: Desired) -> list[str]:
     classes = [f"{number:02x}  {name}" for number, name in enumerate(desired.model.classes, 1)]
     services = [f"{number:02x}  {name}" for number, name in enumerate(SERVICES)]
     return [GUIDE, "Classes:", *map(printable, classes), "", "Classes of service:", *services]
-
-
-def _copy_sources(sources: Sources, table: str, folder: Path) -> None:
-    """The lab's own, then a changed copy's over them. p4app.json has no safe place for a compiler's flags."""
-    for origin in (paths.P4, sources.top.parent):
-        for file in (*origin.glob("*.p4"), *origin.glob("arch/*.p4")):
-            copy = folder / file.relative_to(origin)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(file.read_bytes())
-    defines = [f"#define {flag[2:]}\n" for flag in sources.flags(table) if flag.startswith("-D")]
-    (folder / sources.top.name).write_bytes("".join(defines).encode() + sources.top.read_bytes())

@@ -38,7 +38,6 @@ class Runs:
     phase: Ints
     label: Ints
     weight: Ints
-    buckets: Ints  # buckets[length] is the length that enters the window, in either direction
     phases: Ints  # phases[position] is the phase that a run must have to match there
 
 

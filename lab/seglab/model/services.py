@@ -35,7 +35,7 @@ TREATMENTS = {
 class Services:
     classes: Mapping[str, str] = field(default_factory=dict)  # by case-folded class name
     treatments: Mapping[str, Treatment] = field(default_factory=TREATMENTS.copy)  # in the order of SERVICES
-    maps_classes: bool = field(default=False, compare=False)  # the user's file does, and so overrules a model's
+    given: Mapping[str, str] = field(default_factory=dict)  # those classes that the user's own file names
     _noticed: set[str] = field(default_factory=set, compare=False, repr=False)
 
     def indices(self, classes: Sequence[str]) -> list[int]:
@@ -51,16 +51,16 @@ class Services:
 
 
 def read_services(path: Path | None = None) -> Services:
-    """The file at `path`, or the bundled trace's. What it leaves out keeps its default."""
+    """The file at `path`, laid over the bundled trace's. What it leaves out keeps its default."""
     content = read_yaml(path or paths.SERVICES)
     try:
         sections = _section(content, "section", ("classes", "services"))
         classes, treatments = _classes(sections.get("classes")), _treatments(sections.get("services"))
     except BadInput as error:
         raise BadInput(f"{path or paths.SERVICES}: {error}") from error
-    if path and not classes:
-        return Services(read_services().classes, treatments)
-    return Services(classes, treatments, maps_classes=path is not None)
+    return (
+        Services({**read_services().classes, **classes}, treatments, classes) if path else Services(classes, treatments)
+    )
 
 
 def _classes(section: Any) -> dict[str, str]:

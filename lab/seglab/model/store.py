@@ -106,7 +106,6 @@ def _runs(data: dict[str, Any], classes: int) -> Runs:
         phase=_array(data, "runs.phase", (count,), 0, limits.PHASES - 1),
         label=_array(data, "runs.label", (count,), 0, classes - 1),
         weight=_array(data, "runs.weight", (count,), 0, limits.MAX_WEIGHT),
-        buckets=_array(data, "runs.buckets", (limits.MAX_LENGTH + 1,), 0, limits.MAX_LENGTH),
         phases=_array(data, "runs.phases", (limits.LAST_POSITION + 1,), 0, limits.PHASES - 1),
     )
     _fits(int(np.bincount(runs.size).max(initial=0)), limits.RUNS, "runs of one size")

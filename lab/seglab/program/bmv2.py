@@ -10,7 +10,7 @@ from typing import Any
 from seglab import paths, tools
 from seglab.console import notice
 from seglab.errors import BadInput, Failure
-from seglab.program.sources import Sources
+from seglab.program.sources import TOP, Sources
 
 COMPILER = "p4c-bm2-ss"
 JSON, P4INFO, DIGEST = "seglab.json", "seglab.p4info.txtpb", "sources.sha256"
@@ -42,26 +42,28 @@ def compiled(table: str = "tcam", p4: Path | None = None) -> Compiled:
     cached = paths.cache("p4c") / f"{digest[:24]}-{table}"
     if not (cached / DIGEST).is_file():
         if not tools.find(COMPILER):
-            raise Failure(f"{sources.top} has changed, and compiling it needs {COMPILER}; {tools.advice(COMPILER)}")
-        notice(f"Compiling {sources.top}")
+            raise Failure(f"{sources.origin} has changed, and compiling it needs {COMPILER}; {tools.advice(COMPILER)}")
+        notice(f"Compiling {sources.origin}")
         build(sources, table, cached)
     return Compiled(cached)
 
 
 def build(sources: Sources, table: str, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as name:
+    with sources.staged(table) as stage, tempfile.TemporaryDirectory(dir=folder) as name:
         scratch = Path(name).absolute()
-        command: list[str | Path] = [tools.require(COMPILER), *sources.flags(table), "-o", scratch / JSON]
-        ran = subprocess.run(
-            [*command, "--p4runtime-files", scratch / P4INFO, sources.top], capture_output=True, text=True
-        )
+        command: list[str | Path] = [
+            tools.require(COMPILER),
+            "-o",
+            scratch / JSON,
+            "--p4runtime-files",
+            scratch / P4INFO,
+        ]
+        ran = subprocess.run([*command, TOP], capture_output=True, text=True, cwd=stage)
         if ran.returncode:
-            raise BadInput(f"p4c refuses {sources.top}:\n{ran.stderr.strip()}")
+            raise BadInput(f"p4c refuses {sources.origin}:\n{ran.stderr.strip()}")
         # Source positions are most of the file, and name the folders of the machine that compiled it.
-        program = json.loads((scratch / JSON).read_bytes(), object_hook=_without_positions) | {
-            "program": sources.top.name
-        }
+        program = json.loads((scratch / JSON).read_bytes(), object_hook=_without_positions)
         (scratch / JSON).write_text(json.dumps(program, separators=(",", ":")) + "\n")
         (scratch / DIGEST).write_text(sources.digest() + "\n")
         for file in (JSON, P4INFO, DIGEST):  # the hash last, as it says that the rest is whole

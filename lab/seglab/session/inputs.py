@@ -14,7 +14,7 @@ from seglab.learn.settings import Settings, Watch
 from seglab.limits import SERVICES
 from seglab.model import store
 from seglab.model.parts import Model
-from seglab.model.services import Services, read_services
+from seglab.model.services import UNMAPPED, Services, read_services
 from seglab.results.outcome import Scored
 from seglab.session.settings import ProgramSettings
 from seglab.traces.read import read_flows
@@ -61,14 +61,16 @@ def scored_flows(
 
 
 def adjusted(model: Model, services: Services, settings: ProgramSettings) -> tuple[Model, Services]:
-    """A model keeps the services that it was trained with, unless `services=` maps classes."""
+    """A model keeps the services that it was trained with, but for the classes that `services=` names."""
     model = replace(model, timer_ms=settings.timer or model.timer_ms)
-    if services.maps_classes:
-        mapped = np.array(services.indices(model.classes), np.int32)
-        if not np.array_equal(mapped, model.services):
-            model = replace(model, services=mapped, policy=replace(model.policy, service=mapped[model.policy.label]))
     own = {name.casefold(): SERVICES[service] for name, service in zip(model.classes, model.services, strict=True)}
-    return model, replace(services, classes={**services.classes, **own})
+    if settings.services:  # the classes that nothing has mapped get their notice
+        own = {name: service for name, service in own.items() if service != UNMAPPED or name in services.classes}
+    services = replace(services, classes={**services.classes, **own, **services.given})
+    mapped = np.array(services.indices(model.classes), np.int32)
+    if not np.array_equal(mapped, model.services):
+        model = replace(model, services=mapped, policy=replace(model.policy, service=mapped[model.policy.label]))
+    return model, services
 
 
 def cached_model(flows: FlowTable, training: Settings, services: Services) -> Model:

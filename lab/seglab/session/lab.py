@@ -79,7 +79,7 @@ class Lab:
         """Cut or mend a link, as in leaf1-spine2. The controller is not told."""
         link = self.topology.trunk(name)
         self.network.set_link(link, up)
-        (self.cut.discard if up else self.cut.add)(f"{link.node}-{link.peer}")
+        (self.cut.discard if up else self.cut.add)(link.name)
 
     def rest(self, model: Model) -> None:
         """Undo what a replay did: mend its links, restore `model`, and let its slots fall silent."""

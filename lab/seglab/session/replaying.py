@@ -45,6 +45,8 @@ class Replaying:
             self.plan, lab.wire, window=window, timeout=self.timeout, sends_load=sends_load(lab.topology)
         )
         self.set_load(settings.load_share)
+        # Each capture that another program plays begins with a frame that is meant to be dropped.
+        self._openers = Counter(program=len(lab.topology.hosts) if passive else 0)
         self._events: list[tuple[float, str, dict[str, object]]] = []
         self._drops, self._traffic, self._pins = lab.drops(), lab.controller.traffic(), self._pin_counts()
 
@@ -90,7 +92,7 @@ class Replaying:
             topology=lab.topology,
             routing=lab.routing,
             timeout_seconds=self.timeout,
-            drops=lab.drops() - self._drops,
+            drops=lab.drops() - self._drops - self._openers,
             traffic=traffic,
             pins={name: count - self._pins[name] for name, count in self._pin_counts().items()},
             events=[Event(when - began, kind, dict(detail)) for when, kind, detail in events if when >= began],

@@ -19,6 +19,7 @@ OVERRUN_SECONDS = 10
 
 def link_failure(replaying: Replaying, link: str, at: float, lasting: float) -> Step:
     """Cuts a link, and mends it again."""
+    link = replaying.lab.topology.trunk(link).name
     pending = [(at, False), (at + lasting, True)]
 
     def step() -> None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from seglab import tools
 from seglab.errors import BadInput, Failure
-from seglab.program.sources import Sources
+from seglab.program.sources import TOP, Sources
 
 Chip = Literal["tofino", "tofino2"]
 ARCHITECTURES = {"tofino": ("tna", 1, 12), "tofino2": ("t2na", 2, 20)}  # its name, generation and stages
@@ -20,20 +20,21 @@ QUOTED_LINES = 12
 def compile_for(chip: Chip, sources: Sources, table: str, folder: Path, sde: Path | None = None) -> None:
     """Leaves bfrt.json in `folder`, and the binary, context.json and logs in its `pipe`."""
     architecture, generation, stages = ARCHITECTURES[chip]
-    flags = ["--target", chip, "--arch", architecture, "-g", *sources.flags(table), "-o", str(folder)]
+    out = folder.absolute()
+    flags = ["--target", chip, "--arch", architecture, "-g", "-o", str(out)]
     compiler = tools.require(tools.TOFINO_COMPILER, sde)
     if compiler.name == tools.TOFINO_BACK_END:
         # p4c's own driver fails before it reaches the assembler, so its two steps are taken here.
-        assembly = folder / PIPE / f"{sources.top.stem}.bfa"
-        own = [f"-D__TARGET_TOFINO__={generation}", "--bf-rt-schema", str(folder / "bfrt.json")]
+        assembly = out / PIPE / Path(TOP).with_suffix(".bfa")
+        own = [f"-D__TARGET_TOFINO__={generation}", "--bf-rt-schema", str(out / "bfrt.json")]
         commands = [
-            [str(compiler), *flags, *own, str(sources.top)],
-            [str(tools.require("bfas", sde)), "--no-warn", "--target", chip, "-o", str(folder / PIPE), str(assembly)],
+            [str(compiler), *flags, *own, TOP],
+            [str(tools.require("bfas", sde)), "--no-warn", "--target", chip, "-o", str(out / PIPE), str(assembly)],
         ]
     else:
-        commands = [[str(compiler), *flags, str(sources.top)]]
-    with tempfile.TemporaryFile() as log:  # the SDE's driver empties the folder first
-        failed = any(subprocess.run(command, stdout=log, stderr=log).returncode for command in commands)
+        commands = [[str(compiler), *flags, TOP]]
+    with sources.staged(table) as stage, tempfile.TemporaryFile() as log:  # the SDE's driver empties the folder first
+        failed = any(subprocess.run(command, stdout=log, stderr=log, cwd=stage).returncode for command in commands)
         log.seek(0)
         (folder / LOG).write_bytes(log.read())
     if not failed:

@@ -24,6 +24,10 @@ class Link:
     mbps: float | None  # None is as fast as the machine can
     delay_ms: float
 
+    @property
+    def name(self) -> str:
+        return f"{self.node}-{self.peer}"
+
 
 class Topology:
     """What a topology script builds. Ports count from 1 on a switch, in the order of `add_link`."""
@@ -103,7 +107,7 @@ class Topology:
 
     def trunk(self, text: str) -> Link:
         """The link between switches that `text` names, as in leaf1-spine2."""
-        names = {f"{link.node}-{link.peer}": link for link in self.trunks}
+        names = {link.name: link for link in self.trunks}
         names |= {f"{link.peer}-{link.node}": link for link in self.trunks}
         if text not in names:
             example = f"; name one as in {next(iter(names))}" if names else ""

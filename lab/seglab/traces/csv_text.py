@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,18 +26,13 @@ MAX_LINE = 1 << 20
 FORMULA = r"'*[=+\-@\t\r]"
 
 
-def as_text(cell: str) -> str:
-    """A cell that a spreadsheet shows and does not run."""
-    return f"'{cell}" if re.match(FORMULA, cell) else cell
-
-
 def from_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Undoes `as_text`."""
+    """Undoes the escaping of `write_csv`."""
     return pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1")
 
 
 def write_csv(table: pa.Table, out: Path | pa.NativeFile, *, header: bool = True) -> None:
-    """Text is made safe as by `as_text`, and a list is written with spaces between its items."""
+    """Text that a spreadsheet would run gets an apostrophe, and a list is written with spaces between its items."""
     import pyarrow.csv
 
     columns = [_cells(column) for column in table.columns]

@@ -27,23 +27,17 @@ def segment_data(model: Model, entry: int) -> dict[str, Any]:
         first, last, label, weight = positions[0], positions[-1], runs.label[run], runs.weight[run]
     first, last = max(int(first), 1), min(int(last), LAST_POSITION)
     return {
-        "cells": [_cell_words(model, int(low), int(high)) for low, high in cells],
+        "cells": [_cell_words(int(low), int(high)) for low, high in cells],
         "at": ANY if (first, last) == (1, LAST_POSITION) else str(first) if first == last else f"{first} to {last}",
         "label": int(label),
         "weight": int(weight),
     }
 
 
-def _cell_words(model: Model, low: int, high: int) -> str:
+def _cell_words(low: int, high: int) -> str:
     least, most = max(low - CELL_ZERO, -MAX_LENGTH), min(high - CELL_ZERO, MAX_LENGTH)
     if least > most:
         return NO_PACKET
-    if model.runs is not None:
-        # The window holds buckets, and people think in lengths.
-        lengths = np.arange(-MAX_LENGTH, MAX_LENGTH + 1)
-        buckets = np.sign(lengths) * model.runs.buckets[np.abs(lengths)]
-        inside = lengths[(least <= buckets) & (buckets <= most) & (lengths != 0)].tolist() or [least, most]
-        least, most = inside[0], inside[-1]
     least, most = least or 1, most or -1  # no packet has a length of 0
     if (least, most) == (-MAX_LENGTH, MAX_LENGTH):
         return ANY

@@ -57,7 +57,7 @@ def scan(flow, segments, runs):
     """Each packet's entry, by trying every entry in turn."""
     cells = [0, 0, 0, 0]
     for position, length in enumerate(flow[flow != 0].tolist(), 1):
-        cells = [*cells[1:], CELL_ZERO + (np.sign(length) * runs.buckets[abs(length)] if runs else length)]
+        cells = [*cells[1:], CELL_ZERO + length]
         key = np.array([*cells, position])
         found = [
             len(segments.label) + run
@@ -79,8 +79,8 @@ def test_look_ups_equal_a_scan(exact):
     segments = Segments(*ints(bounds), ints(rng.integers(4, size=150)), ints(rng.integers(9, size=150)))
     size = ints(rng.choice([1, 2, 3, 4], 80, p=[0.03, 0.2, 0.37, 0.4]))
     run_cells = rng.choice(CELL_ZERO + ints([-MAX_LENGTH, -60, 60, 700]), (80, 4)) * (np.arange(4) >= 4 - size[:, None])
-    buckets, phases = ints(range(MAX_LENGTH + 1)) // 2 * 2, ints(range(LAST_POSITION + 1)) // 16
-    runs = Runs(ints(run_cells), size, ints(rng.integers(2, size=80)), size, size, buckets, phases) if exact else None
+    phases = ints(range(LAST_POSITION + 1)) // 16
+    runs = Runs(ints(run_cells), size, ints(rng.integers(2, size=80)), size, size, phases) if exact else None
 
     entry = match(lengths, segments, runs).entry
 

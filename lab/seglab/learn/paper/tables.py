@@ -11,7 +11,7 @@ from seglab.errors import BadInput
 from seglab.learn.segments.backup import backup_tree
 from seglab.learn.segments.boxes import first_boxes
 from seglab.learn.segments.windows import FIELDS, Lengths
-from seglab.limits import EMPTY_CELL, LAST_POSITION, MAX_LENGTH, MAX_WEIGHT, RUNS, SEGMENT_ROWS, SEGMENTS, WINDOW
+from seglab.limits import EMPTY_CELL, LAST_POSITION, MAX_WEIGHT, RUNS, SEGMENT_ROWS, SEGMENTS, WINDOW
 from seglab.model.parts import Ints, Runs, Segments, Table
 from seglab.model.tcam import entry_rows
 
@@ -82,6 +82,5 @@ def exact_entries(segments: Segments) -> Runs:
         phase=np.zeros(len(cells), np.int32),
         label=segments.label[best],
         weight=segments.weight[best],
-        buckets=np.arange(MAX_LENGTH + 1, dtype=np.int32),
         phases=np.zeros(LAST_POSITION + 1, np.int32),
     )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seglab.learn.segments.boxes import NO_ENTRY, first_boxes
-from seglab.learn.segments.windows import POSITION, Keys, Lengths, bucketed, window_keys
+from seglab.learn.segments.windows import POSITION, Keys, Lengths, window_keys
 from seglab.limits import CELL_BITS, LAST_POSITION, WINDOW
 from seglab.model.parts import BACKUP_WEIGHT, Ints, Method, Runs, Segments
 
@@ -67,7 +67,7 @@ def match(
 
 def look_up(lengths: Lengths, segments: Segments, runs: Runs | None) -> Ints:
     """The entry that each packet matches, in the order of `lengths[lengths != 0]`."""
-    keys = window_keys(lengths if runs is None else bucketed(lengths, runs.buckets))
+    keys = window_keys(lengths)
     found = first_boxes(keys, segments.low, segments.high)
     if runs is not None:
         for size in np.unique(runs.size).tolist():  # ascending, so that longer runs overwrite

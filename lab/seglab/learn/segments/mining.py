@@ -10,7 +10,7 @@ from seglab.learn.segments.ballots import LABEL_MASK, LEVEL_SHIFT, SIZE_SHIFT, T
 from seglab.learn.segments.sample import draw, lay_out
 from seglab.learn.segments.search import ROW_SHARE, Entries, Prices, search
 from seglab.learn.segments.windows import FIELD_TOPS, FIELDS, POSITION, Lengths
-from seglab.limits import LAST_POSITION, MAX_LENGTH, RUNS, SEGMENT_ROWS, SEGMENTS, WINDOW
+from seglab.limits import LAST_POSITION, RUNS, SEGMENT_ROWS, SEGMENTS, WINDOW
 from seglab.model.parts import Ints, Runs, Segments, Table
 from seglab.model.tcam import entry_rows
 
@@ -108,7 +108,4 @@ def _tables(entries: Entries, backup: Segments, table: Table) -> tuple[Segments,
     # The switch takes each key once, and the heaviest of equal runs is the one that voted.
     _, first = np.unique(np.column_stack([size, low])[~box], axis=0, return_index=True)
     run = np.flatnonzero(~box)[np.sort(first)]
-    buckets = np.arange(MAX_LENGTH + 1, dtype=np.int32)  # exact lengths: the boxes serve where ranges matter
-    return segments, Runs(
-        low[run, :WINDOW], size[run], PHASES[low[run, POSITION]], label[run], weight[run], buckets, PHASES
-    )
+    return segments, Runs(low[run, :WINDOW], size[run], PHASES[low[run, POSITION]], label[run], weight[run], PHASES)

@@ -5,7 +5,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from seglab.limits import CELL_BITS, CELL_ZERO, EMPTY_CELL, POSITION_BITS, WINDOW
-from seglab.model.parts import Ints
 
 Lengths = NDArray[np.int16]  # a row a flow: signed lengths, padded with zeros
 Keys = NDArray[np.int16]  # a row a packet: four cells, oldest first, then the position
@@ -13,10 +12,6 @@ Keys = NDArray[np.int16]  # a row a packet: four cells, oldest first, then the p
 FIELDS = WINDOW + 1
 POSITION = WINDOW
 FIELD_TOPS = np.array([(1 << CELL_BITS) - 1] * WINDOW + [(1 << POSITION_BITS) - 1], np.int32)
-
-
-def bucketed(lengths: Lengths, buckets: Ints) -> Lengths:
-    return (np.sign(lengths) * buckets[np.abs(lengths)]).astype(np.int16)
 
 
 def window_keys(lengths: Lengths) -> Keys:
