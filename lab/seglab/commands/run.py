@@ -1,7 +1,7 @@
 """Bring up a network, program it, replay a trace through it, and score what arrives."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seglab import outputs, tools
 from seglab.errors import BadInput
@@ -56,4 +56,4 @@ def main(options: Options) -> None:
         if options.shell:
             from seglab.shell.prompt import run_shell
 
-            run_shell(lab, scored, options)
+            run_shell(lab, scored, replace(options, out=None, expect={}))  # those were the first replay's

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
 
 from seglab import keys, outputs
 from seglab.api.inside.driver import Driver
@@ -19,11 +18,9 @@ from seglab.launcher.child import PASSED_ON, SIGNALLED
 from seglab.limits import SERVICES
 from seglab.results.outcome import Scored
 from seglab.session.lab import Lab
+from seglab.session.startup import Setup
 from seglab.shell.mininet_cli import MininetCli
 from seglab.views.publish import publish
-
-if TYPE_CHECKING:
-    from seglab.commands.run import Options
 
 WELCOME = "The lab is up. Try `pingall`, `flows`, `tables` or `trace {0} {1} udp 53`; `help` lists the rest."
 LISTED_FLOWS, LISTED_ENTRIES = 20, 50
@@ -31,11 +28,11 @@ IPERF_PORT, IPERF_SECONDS = 5_201, 5
 DEFAULT_LENGTH = 60
 
 
-def run_shell(lab: Lab, scored: Scored, options: "Options") -> None:
+def run_shell(lab: Lab, scored: Scored, options: Setup) -> None:
     """Returns at `exit` or the end of the input. A script fails if one of its commands was refused."""
     for number in PASSED_ON - {signal.SIGINT}:  # the prompt would take them all for Ctrl-C, and go on
         signal.signal(number, lambda number, _: sys.exit(SIGNALLED + number))
-    driver = Driver(lab, scored, replace(options, out=None, expect={}))
+    driver = Driver(lab, scored, options)
     print(WELCOME.format(lab.topology.hosts[0], lab.topology.hosts[-1]))
     with _terminal_restored():
         failures = Prompt(driver).failures
