@@ -30,7 +30,7 @@ def add_links(pairs):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_runtest_protocol(item):
+def pytest_runtest_protocol(item, nextitem):
     if REPORTS in os.environ or not getattr(getattr(item, "module", None), "SEALED", False):
         return None
     if subprocess.run([*UNSHARE, "true"], capture_output=True).returncode:
@@ -45,6 +45,7 @@ def pytest_runtest_protocol(item):
             report.longrepr = tuple(report.longrepr)
         hook.pytest_runtest_logreport(report=report)
     hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    item.session._setupstate.teardown_exact(nextitem)  # what earlier tests left set up, as this one shares their folder
     return True
 
 

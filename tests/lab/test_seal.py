@@ -122,7 +122,7 @@ def test_a_switch_that_dies_ends_the_run_with_its_name_and_its_log(lab, kind, pr
     _, error = process.communicate(timeout=PATIENCE)
     assert process.returncode == 1
     assert "spine2" in error and "Segmentation fault" in error
-    assert ("Server listening" if kind == "bmv2" else "most recent call first") in error
+    assert ("Adding interface spine2-eth1" if kind == "bmv2" else "in main") in error
 
 
 @pytest.mark.parametrize("kind", KINDS)

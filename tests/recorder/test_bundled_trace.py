@@ -43,8 +43,8 @@ def check_recording(rows):
 
 
 def score(trace, features):
-    """Balanced accuracy of a forest on the test flows."""
-    test = np.array(trace.columns["split"].to_pylist()) == "test"
+    """Balanced accuracy of a forest on the validation and test flows."""
+    test = np.array(trace.columns["split"].to_pylist()) != "train"
     forest = RandomForestClassifier(20, random_state=0).fit(features[~test], trace.labels[~test])
     return balanced_accuracy_score(trace.labels[test], forest.predict(features[test]))
 
