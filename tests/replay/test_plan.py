@@ -88,3 +88,18 @@ def test_flows_that_outnumber_the_slots_are_counted_as_collided():
     summary = classify(scored_of([{"lengths": [40, 40], "start_us": 0}] * 65_536)).summary
     assert summary["collided"] / 65_536 == pytest.approx(1 / np.e, abs=0.01)
     assert summary["packets"] == {"sent": 131_072, "delivered": 131_072, "dropped": {}}
+
+
+def test_switches_that_share_out_the_slots_give_one_switchs_verdicts(monkeypatch):
+    starts = np.random.default_rng(0).integers(10**6, size=40_000).tolist()
+    ports = [(80, 80), (80, 5000), (5000, 80)]
+    rows = [
+        {"lengths": [40, -40, 40], "times_us": [0, 1000, 400_000], "start_us": start}
+        | dict(zip(("src_port", "dst_port"), ports[start % 3], strict=True))
+        for start in starts
+    ]
+    alone = classify(scored_of(rows))
+    monkeypatch.setattr("seglab.session.offline.PACKETS_A_CORE", 1)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(3))
+    assert alone.summary["collided"] > 1000
+    assert np.array_equal(classify(scored_of(rows)).recording.stamps, alone.recording.stamps)

@@ -35,18 +35,20 @@ def live(work: Workload, packets: int, rounds: int, switches: list[str], setting
     for _ in range(rounds):
         for name, (trial, switch) in contenders.items():
             runs[name].append(_trial(trial, switch, work, packets, *settings))
-    rows = {name: {figure: median(run[figure] for run in own) for figure in own[0]} for name, own in runs.items()}
+    rows = {name: _medians(own) for name, own in runs.items()}
     for name, row in rows.items():
         row["lost"] = sum(run["lost"] for run in runs[name])
         yield {"table": "Through the live lab", "switch": name, **row, **_against_bmv2(row, rows)}
 
 
-def files(work: Workload, packets: int, bmv2_packets: int, switches: list[str], settings: list[str]) -> Iterator[Row]:
+def files(
+    work: Workload, packets: int, bmv2_packets: int, rounds: int, switches: list[str], settings: list[str]
+) -> Iterator[Row]:
     """The whole `classify` command, from its start to its written report, and the part that runs packets."""
     _classify(work, "builtin", WARM_UP_PACKETS, settings)
-    rows = {
-        switch: _classify(work, switch, bmv2_packets if switch == "bmv2" else packets, settings) for switch in switches
-    }
+    sizes = {switch: bmv2_packets if switch == "bmv2" else packets for switch in switches}
+    runs = [{switch: _classify(work, switch, size, settings) for switch, size in sizes.items()} for _ in range(rounds)]
+    rows = {switch: _medians([run[switch] for run in runs]) for switch in switches}
     for switch, row in rows.items():
         yield {"table": "classify", "switch": switch, **row, **_against_bmv2(row, rows)}
     flows = work.repeated(packets // 5)
@@ -70,7 +72,12 @@ def startup(work: Workload, rounds: int, switches: list[str], settings: list[str
             shaped = [*settings, *topology.split(), "pace=trace", "duration=0.2", "load=0"]
             runs = [_trial("forward", switch, work, WARM_UP_PACKETS, *shaped) for _ in range(rounds)]
             figures = {figure: median(run[figure] for run in runs) for figure in ("startup_seconds", "megabytes")}
-            yield {"table": "To the first packet", "topology": topology, "switch": switch, **figures}
+            yield {
+                "table": "To the first packet",
+                "topology": topology.replace("topo=", "").replace("topo.", ""),
+                "switch": switch,
+                **figures,
+            }
 
 
 def training(work: Workload) -> Iterator[Row]:
@@ -108,6 +115,10 @@ def soak(work: Workload, seconds: float, switches: list[str], settings: list[str
                 f"{rounds[len(rounds) * part // 5 - 1]['megabytes']:.0f}" for part in range(1, 6)
             ),
         }
+
+
+def _medians(runs: list[Row]) -> Row:
+    return {figure: median(run[figure] for run in runs) for figure in runs[0]}
 
 
 def _against_bmv2(row: Row, rows: dict[str, Row]) -> Row:

@@ -19,7 +19,7 @@ class Options:
     model: Path | None = key(None, "a model from train; else one is trained on data", exists=True)
     packets: int = key(200_000, "for each live trial, and for BMv2 on files", low=1_000, high=1e8)
     file_packets: int = key(10_000_000, "for the built-in switch on files", low=1_000, high=1e9)
-    rounds: int = key(3, "live trials of each contender", low=1, high=100)
+    rounds: int = key(3, "trials of each contender; figures are medians", low=1, high=100)
     minutes: float = key(10, "of the soak, for each switch", low=0.01, high=1_440)
     switch: Literal["both", "bmv2", "builtin"] = key("both", "which to measure; both needs BMv2 only if it is there")
     bmv2: Path | None = key(None, "where BMv2's optimised build is installed", exists=True)
@@ -41,7 +41,9 @@ def main(options: Options) -> None:
 
         suite = {
             "live": lambda: suites.live(work(), options.packets, options.rounds, switches, settings),
-            "files": lambda: suites.files(work(), options.file_packets, options.packets, switches, settings),
+            "files": lambda: suites.files(
+                work(), options.file_packets, options.packets, options.rounds, switches, settings
+            ),
             "startup": lambda: suites.startup(work(), options.rounds, switches, settings),
             "training": lambda: suites.training(work()),
             "captures": suites.captures,

@@ -1,7 +1,5 @@
 """`format=vectors`: the frames that enter each port, and those that the compiled P4 sends out for them."""
 
-import struct
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,6 +21,7 @@ from seglab.replay.packets import identify, index_flows, read_stamp
 from seglab.replay.pcap import PcapFiles
 from seglab.replay.plan import Plan, address_flows, spread_hosts
 from seglab.replay.recording import DELIVERED, Recording
+from seglab.replay.slots import flow_slots
 from seglab.results.files import flow_rows, named
 from seglab.results.outcome import Outcome, Scored
 from seglab.results.stamps import DECIDERS, read_stamps
@@ -33,7 +32,7 @@ from seglab.traces.csv_text import write_csv
 MAX_FLOWS = FLOW_SLOTS // 4
 GAP_US = 5_000  # within a flow: room for the jitter of whatever plays the ports
 PACKETS_A_SECOND = 2_000
-ROUNDS = 64
+ROUNDS = 256
 
 HOP = np.dtype(
     [
@@ -86,25 +85,15 @@ def _plan(scored: Scored, desired: Desired, seed: int) -> Plan:
     if len(table) > MAX_FLOWS:
         raise BadInput(f"vectors hold at most {MAX_FLOWS:,} flows, and this trace has {len(table):,}")
     rows, hosts = np.arange(len(table)), spread_hosts(desired.topology, len(table), random)
-    flows, taken, left = address_flows(table, rows, hosts, desired.plan, 0), set(), rows.tolist()
-    for round_number in range(ROUNDS):
-        flows[left] = address_flows(table, rows, hosts, desired.plan, round_number)[left]
-        clashing = []
-        for row in left:
-            if (slot := _slot(flows[row])) in taken:
-                clashing.append(row)
-            taken.add(slot)
-        if not (left := clashing):
+    flows = address_flows(table, rows, hosts, desired.plan, 0)
+    for round_number in range(1, ROUNDS):
+        clashing = np.setdiff1d(rows, np.unique(flow_slots(flows), return_index=True)[1])
+        if not len(clashing):
             break
+        flows[clashing] = address_flows(table, rows, hosts, desired.plan, round_number)[clashing]
     lengths = table.packets.lengths
     flows["start_us"] = timetable.fitted(table, len(lengths) / PACKETS_A_SECOND, random).starts
     return Plan(flows, len(table), lengths, np.full(len(lengths), GAP_US))
-
-
-def _slot(flow: Any) -> int:
-    """As p4/endpoints.p4 finds it."""
-    (low_port, low), (high_port, high) = sorted([(flow["src_port"], flow["src"]), (flow["dst_port"], flow["dst"])])
-    return zlib.crc32(struct.pack("!IIHHB", low, high, low_port, high_port, flow["protocol"])) % FLOW_SLOTS
 
 
 def _hops(plan: Plan, desired: Desired, program: Compiled) -> Iterator[tuple[Any, ...]]:

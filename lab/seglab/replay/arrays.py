@@ -1,7 +1,10 @@
-"""Replays a plan through one switch that is fed from arrays, in the plan's own time."""
+"""Replays a plan through a switch that is fed from arrays, in the plan's own time."""
 
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +14,7 @@ from seglab.replay import scheduler
 from seglab.replay.packets import identify, index_flows, read_stamp, sender, write_frame
 from seglab.replay.plan import Plan
 from seglab.replay.recording import DELIVERED, Recording
+from seglab.replay.slots import flow_slots
 from seglab.wire.native import compiled
 
 if TYPE_CHECKING:
@@ -35,14 +39,31 @@ def batches(plan: Plan) -> Iterator[Batch]:
         yield Batch._make(column[:count] for column in batch)
 
 
-def replay(plan: Plan, switch: "OfflineSwitch", advance: Callable[[float], None] = lambda sent: None) -> Recording:
-    """Host `i` is on port `i + 1`."""
-    stamps, index = np.zeros(len(plan.lengths), np.int64), index_flows(plan.flows)
-    began, sent = time.perf_counter(), 0
-    for batch in batches(plan):
-        delivered = switch.process(batch.frames, batch.lengths, batch.hosts + 1, batch.times_us)
-        _collect(delivered.data, delivered.ports, plan.flows, plan.lengths, index, stamps)
-        advance(sent := sent + len(batch.hosts))
+def replay(plan: Plan, switches: Sequence["OfflineSwitch"], advance: Callable[[float], None]) -> Recording:
+    """Host `i` is on port `i + 1`.
+
+    Flows meet only in their slots. So several switches, each with a share of the slots and a core, act as one.
+    """
+    stamps, sent = np.zeros(len(plan.lengths), np.int64), [0] * len(switches)
+    began, shares = time.perf_counter(), flow_slots(plan.flows) % len(switches)
+    ending = threading.Event()
+
+    def run(number: int) -> None:
+        flows = plan.flows[shares == number]
+        index = index_flows(flows)
+        for batch in batches(replace(plan, flows=flows, scored=len(flows))):
+            if ending.is_set():
+                return
+            delivered = switches[number].process(batch.frames, batch.lengths, batch.hosts + 1, batch.times_us)
+            _collect(delivered.data, delivered.ports, flows, plan.lengths, index, stamps)
+            sent[number] += len(batch.hosts)
+            advance(sum(sent))
+
+    with ThreadPoolExecutor(len(switches)) as pool:
+        try:
+            list(pool.map(run, range(len(switches))))
+        finally:
+            ending.set()
     return Recording(plan=plan, stamps=stamps, seconds=time.perf_counter() - began)
 
 

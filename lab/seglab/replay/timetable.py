@@ -62,6 +62,8 @@ def _from_zero(table: FlowTable) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
 
 
 def _gaps(table: FlowTable) -> NDArray[np.int64]:
-    gaps = np.diff(table.packets.times_us, prepend=0)
+    times = table.packets.times_us
+    gaps = np.empty_like(times)
+    np.subtract(times[1:], times[:-1], out=gaps[1:])
     gaps[table.packets.offsets[:-1]] = 0
     return gaps

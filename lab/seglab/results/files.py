@@ -44,4 +44,4 @@ def flow_rows(outcome: Outcome) -> pa.Table:
 
 
 def named(indices: NDArray[np.integer], names: Sequence[str]) -> pa.Array:
-    return texts(names).take(to_arrow(indices, (indices >= 0) & (indices < len(names))))
+    return pa.DictionaryArray.from_arrays(to_arrow(indices, (indices >= 0) & (indices < len(names))), texts(names))

@@ -1,10 +1,13 @@
 """The compiled P4 over a flow table, in the trace's own time and with no network."""
 
+import os
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
+from seglab import paths
 from seglab.clock import command_started
 from seglab.console import progress
 from seglab.controller.desired import Desired
@@ -21,6 +24,8 @@ from seglab.switches.offline import open_switch
 from seglab.topology.load import load_topology
 from seglab.traces.table import FlowTable
 
+PACKETS_A_CORE = 1_000_000  # fewer are not worth programming another switch for
+
 
 def classify(scored: Scored, switch: Kind = "builtin", p4: Path | None = None, bmv2: Path | None = None) -> Outcome:
     """One switch between two hosts sees every flow. There is no controller, so nothing is pinned."""
@@ -28,12 +33,15 @@ def classify(scored: Scored, switch: Kind = "builtin", p4: Path | None = None, b
     program = compiled(scored.model.table, p4)
     codec = Codec(program.p4info)
     updates = codec.inserts(desired.entries(desired.topology.switches[0]))
-    with (
-        open_switch(switch, program.json, codec.p4info, updates, bmv2_folder=bmv2) as device,
-        progress("Classifying", len(plan.lengths)) as advance,
-    ):
+    # A changed program may keep other state than slots, and BMv2 has threads of its own.
+    cores = len(os.sched_getaffinity(0)) if switch == "builtin" and program.folder.is_relative_to(paths.P4) else 1
+    with ExitStack() as stack, progress("Classifying", len(plan.lengths)) as advance:
+        devices = [
+            stack.enter_context(open_switch(switch, program.json, codec.p4info, updates, bmv2_folder=bmv2))
+            for _ in range(min(cores, 1 + len(plan.lengths) // PACKETS_A_CORE))
+        ]
         startup = time.time() - command_started()
-        recording = arrays.replay(plan, device, advance)
+        recording = arrays.replay(plan, devices, advance)
     return Outcome(scored=scored, recording=recording, switch=switch, startup_seconds=startup)
 
 

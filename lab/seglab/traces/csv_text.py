@@ -40,11 +40,12 @@ def write_csv(table: pa.Table, out: Path | pa.NativeFile, *, header: bool = True
     pyarrow.csv.write_csv(pa.Table.from_arrays(columns, names=table.column_names), out, options)
 
 
-def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _cells(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if pa.types.is_list(column.type):
         return pc.binary_join(column.cast(pa.list_(pa.string())), texts([" "])[0])
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        coded = column.combine_chunks()  # its few values are escaped once, and not for each row
+        return _cells(coded.dictionary).take(coded.indices)
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         return pc.replace_substring_regex(column, f"^({FORMULA})", r"'\1")
     return column

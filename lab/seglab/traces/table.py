@@ -86,12 +86,14 @@ class FlowTable:
     def packets(self) -> Packets:
         counts = to_numpy(pc.list_value_length(self.columns["lengths"]))
         offsets = offsets_of(counts)
-        signed = to_numpy(pc.list_flatten(self.columns["lengths"]))
+        signed = to_numpy(pc.list_flatten(self.columns["lengths"])).clip(-MAX_LENGTH, MAX_LENGTH).astype(np.int16)
         shortest = np.where(self._protocol == TCP, SHORTEST[TCP], SHORTEST[UDP]).astype(np.int16).repeat(counts)
-        lengths = (np.sign(signed) * np.clip(np.abs(signed), shortest, MAX_LENGTH)).astype(np.int16)
-        times = (np.arange(offsets[-1]) - offsets[:-1].repeat(counts)) * UNTIMED_GAP_US
-        timed = to_numpy(self.columns["times_us"].is_valid()).repeat(counts)
-        times[timed] = to_numpy(pc.list_flatten(self.columns["times_us"]))
+        lengths = np.sign(signed) * np.maximum(np.abs(signed), shortest)
+        known = times = to_numpy(pc.list_flatten(self.columns["times_us"]))
+        if len(known) < len(lengths):
+            times = np.arange(0, len(lengths) * UNTIMED_GAP_US, UNTIMED_GAP_US)
+            times -= times[offsets[:-1]].repeat(counts)
+            times[to_numpy(self.columns["times_us"].is_valid()).repeat(counts)] = known
         return Packets(offsets, lengths, times)
 
     def first_lengths(self, count: int = LAST_POSITION) -> NDArray[np.int16]:

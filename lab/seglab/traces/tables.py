@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from seglab.errors import BadInput
 from seglab.traces import csv_text, files
+from seglab.traces.ahead import ahead
 from seglab.traces.cells import BadCell, column_key
 from seglab.traces.normalise import normalise, source_columns
 from seglab.traces.reading import Reading
@@ -25,7 +26,7 @@ def read_parquet(path: Path, label_column: str | None) -> Iterator[pa.Table]:
         names = list(source_columns(file.schema_arrow.names, label_column).values())
         _check_size(file, names)
         first = 0
-        for batch in file.iter_batches(BATCH_FLOWS, columns=names, use_threads=False):
+        for batch in ahead(file.iter_batches(BATCH_FLOWS, columns=names, use_threads=False)):
             try:
                 yield normalise(pa.Table.from_batches([batch]), label_column)
             except BadCell as cell:
