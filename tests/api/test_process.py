@@ -89,7 +89,7 @@ def test_a_lab_outlives_the_thread_that_made_it_and_reports_its_own_death(files)
 
 
 @needs_lab
-def test_an_ordinary_account_needs_no_root(files):
+def test_an_ordinary_account_needs_no_root(files, tmp_path):
     script = """
 import os, sys, seglab
 with seglab.Lab(*sys.argv[1:]) as lab:
@@ -99,7 +99,11 @@ with seglab.Lab(*sys.argv[1:]) as lab:
     account = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
     if subprocess.run([*account, "unshare", "-Urn", "true"], capture_output=True).returncode:
         pytest.skip("this system keeps ordinary accounts from user namespaces")
+    # Under sudo the checkout and the caches are another user's, whose files that account cannot write or even read.
+    own = ENVIRONMENT | {"SEGLAB_CACHE": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "numba")}
+    if subprocess.run([*account, sys.executable, "-c", "import seglab.api"], env=own, capture_output=True).returncode:
+        pytest.skip("no other account can read this Python and this checkout")
 
-    said = subprocess.check_output([*account, sys.executable, "-c", script, *small(files)], env=ENVIRONMENT, text=True)
+    said = subprocess.check_output([*account, sys.executable, "-c", script, *small(files)], env=own, text=True)
 
     assert said.split() == [str(os.geteuid() or 1000), "call", "1", "0"]

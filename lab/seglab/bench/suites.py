@@ -111,8 +111,8 @@ def soak(work: Workload, seconds: float, switches: list[str], settings: list[str
             "lost": sent - delivered,
             "delivered_without_controller": sum(one["packets"]["delivered"] for one in rounds if not one["controller"]),
             "most_pins": max(one["pins"] for one in rounds),
-            "megabytes_by_fifth": " ".join(
-                f"{rounds[len(rounds) * part // 5 - 1]['megabytes']:.0f}" for part in range(1, 6)
+            "megabytes_by_tenth": " ".join(
+                f"{rounds[len(rounds) * part // 10 - 1]['megabytes']:.0f}" for part in range(1, 11)
             ),
         }
 

@@ -80,7 +80,7 @@ def soak(lab: "Lab", scored: "Scored", setup: Setup) -> dict[str, Any]:
                 "seconds": time.monotonic() - began,
                 "controller": not is_away,
                 "pins": max(len(pins.verdicts) for pins in lab.controller.pins.values()),
-                "megabytes": _megabytes(),
+                "megabytes": _megabytes("Anonymous"),
             }
         )
     return {"rounds": rounds}
@@ -92,10 +92,10 @@ def _cpu_seconds(switches: Sequence[int]) -> tuple[float, float]:
     return sum(int(own[11]) + int(own[12]) for own in fields) / os.sysconf("SC_CLK_TCK"), time.process_time()
 
 
-def _megabytes() -> float:
-    """The proportional set size of every process in the lab."""
+def _megabytes(kind: str = "Pss") -> float:
+    """Of every process in the lab. The proportional set size also moves as others come to share its libraries."""
     lines = [line for path in Path("/proc").glob("[0-9]*/smaps_rollup") for line in path.read_text().splitlines()]
-    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1_000
+    return sum(int(line.split()[1]) for line in lines if line.startswith(f"{kind}:")) / 1_000
 
 
 def main(trial: str, *words: str) -> int:

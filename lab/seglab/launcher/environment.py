@@ -11,6 +11,7 @@ from seglab import paths
 PROJECT = paths.ROOT / "pyproject.toml"
 BASE = "dependencies"
 FOLDER = "environments"
+BYTECODE = "bytecode"
 # Set to the environment's path for a command that may install what it lacks.
 MAY_INSTALL = "SEGLAB_ENVIRONMENT"
 

@@ -38,6 +38,8 @@ def install(folder: Path, groups: Sequence[str]) -> None:
         notice(f"Installing with pip into {folder}, once: {' '.join(map(environment.package, wanted))}")
         try:
             _fill(folder, wanted)
+            # pip does not know of this bytecode, and Python would trust it for a file replaced within the second.
+            shutil.rmtree(account.cache_folder().joinpath(environment.BYTECODE, *folder.parts[1:]), ignore_errors=True)
             for group in groups:
                 environment.receipt(folder, group).write_text("\n".join(environment.requirements(group)))
         finally:

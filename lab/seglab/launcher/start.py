@@ -109,7 +109,7 @@ def _python(python: Path, arguments: list[str], settings: dict[str, str]) -> int
     variables |= {
         "SEGLAB_CACHE": str(cache),
         "NUMBA_CACHE_DIR": str(_machine_code(cache)),
-        "PYTHONPYCACHEPREFIX": str(cache / "bytecode"),
+        "PYTHONPYCACHEPREFIX": str(cache / environment.BYTECODE),
         "PYTHONPATH": str(paths.PACKAGE.parent),
     }
     variables.pop("PYTHONDONTWRITEBYTECODE", None)  # the libraries are installed without bytecode
