@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from commands import PATIENCE, needs_lab, results, start
+from commands import COMMAND, ENVIRONMENT, PATIENCE, needs_lab, results, start
 from switch_rig import KINDS
 
 pytestmark = needs_lab
@@ -132,3 +132,15 @@ def test_two_labs_run_at_once(lab, tmp_path, small, kind):
     second.communicate(timeout=PATIENCE)
     assert first.poll() is None and second.returncode == 0
     assert results(tmp_path / "second")[0]["packets"]["dropped"] == {}
+
+
+def test_an_account_that_may_not_make_namespaces_is_told_why():
+    # The limit is lowered only for a user namespace of the test's own. The inner one gives up root, and uses it up.
+    forbid = 'echo 1 > /proc/sys/user/max_user_namespaces && exec unshare --map-user=1000 --map-group=1000 "$@"'
+    ran = subprocess.run(
+        ["unshare", "-Ur", "sh", "-c", forbid, "sh", *COMMAND], env=ENVIRONMENT, capture_output=True, text=True
+    )
+    if "seglab" not in ran.stderr or "Permission denied" in ran.stderr:
+        pytest.skip("no other account can be had that runs this Python")
+    assert ran.returncode == 1 and len(ran.stderr.splitlines()) == 1
+    assert "keeps ordinary accounts from user namespaces, so run it with sudo" in ran.stderr
