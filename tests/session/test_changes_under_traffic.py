@@ -14,7 +14,7 @@ from seglab.model.services import Services
 from seglab.program.bmv2 import JSON, compiled
 from seglab.results.outcome import Scored
 from seglab.results.stamps import read_stamps
-from seglab.session.settings import ReplaySettings
+from seglab.session.settings import ExperimentSettings, ReplaySettings
 from seglab.switches.launch import launch
 from seglab.topology.load import load_topology
 from switch_rig import KINDS
@@ -101,3 +101,27 @@ def test_a_new_controller_takes_over_without_a_lost_packet_or_a_changed_verdict(
     assert set(replay(lab, 300, 100, 3, restart)["predicted"]) == {BULK}
     assert [sorted(lab.controller.entries("leaf1", name), key=str) for name in tables] == before
     lab.check()
+
+
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_ctrl_c_as_a_replay_starts_leaves_no_loop_to_take_the_next_ones_frames(lab, monkeypatch, has_begun):
+    from seglab.replay.live import LiveReplay
+    from seglab.session.experiment import run_experiment
+
+    start, interrupted = LiveReplay.start, []
+
+    def start_and_interrupt(live):
+        interrupted.append(live)
+        if has_begun:
+            start(live)
+        raise KeyboardInterrupt
+
+    rows = [{"lengths": [300, -50] * 20, "src_port": 5000, "dst_port": 443}] * 4
+    scored = Scored(flows=table(rows), rows=np.arange(4), model=MODEL, services=Services())
+    with monkeypatch.context() as patch:
+        patch.setattr(LiveReplay, "start", start_and_interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            run_experiment(lab, scored, ExperimentSettings(duration=30, load=0, routing="class"))
+
+    assert not has_begun or interrupted[0].wait(0)
+    replay(lab, 300, 4, 0.1)

@@ -105,7 +105,8 @@ class LiveReplay:
     def stop(self) -> None:
         self._state["stop"] = 1
         self._wire.wake()
-        self._thread.join()
+        if self._thread.is_alive():  # Ctrl-C may come before it has begun; it then ends by itself
+            self._thread.join()
 
     @property
     def began(self) -> float:

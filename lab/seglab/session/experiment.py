@@ -33,8 +33,8 @@ def _replay(
     replaying = Replaying(lab, scored, settings, seed=seed, passive=settings.replay == "tcpreplay")
     steps = scenario_steps(replaying, settings, seed, teacher)
     with progress(TITLES[routing], len(replaying.plan.lengths)) as advance:
-        replaying.start()
         try:
+            replaying.start()
             while not replaying.wait(STEP_SECONDS):
                 advance(replaying.live.packets_done)
                 for step in steps:
