@@ -6,7 +6,7 @@ from seglab import paths
 
 # A module may import from its own layer and from those before it.
 LAYERS = [
-    "errors console paths limits keys config outputs clock tools extras launcher parallel",
+    "errors console ending paths limits keys config outputs clock tools extras launcher parallel",
     "wire topology program",
     "traces",
     "model",

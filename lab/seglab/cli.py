@@ -13,11 +13,10 @@ from types import ModuleType
 from typing import Any
 
 from seglab import clock, keys  # noqa: F401 - importing clock starts it
-from seglab.console import notice
-from seglab.errors import BadInput, Failure
+from seglab.ending import exit_status
+from seglab.errors import BadInput
 
 COMMANDS = ("run", "train", "classify", "flows", "compare", "build", "export", "record", "bench", "stf", "doctor")
-INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -32,17 +31,7 @@ def guarded(command: Callable[[], int]) -> int:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        return command()
-    except Failure as failure:
-        notice(f"seglab: {failure}")
-        return failure.exit_status
-    except OSError as error:
-        notice(f"seglab: {error}")
-        return Failure.exit_status
-    except KeyboardInterrupt:
-        notice("seglab: interrupted")
-        return INTERRUPTED
+    return exit_status(command)
 
 
 def parse(words: Sequence[str]) -> tuple[ModuleType, Any]:

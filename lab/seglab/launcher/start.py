@@ -9,27 +9,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from seglab import paths, tools
-from seglab.console import notice
-from seglab.errors import Failure
+from seglab.ending import exit_status
 from seglab.launcher import account, environment
 
 NETWORK_COMMANDS = ("run", "record", "bench")
 RECORDER = "record"
-INTERRUPTED = 130
 
 
 def main(task: Callable[[list[str]], int]) -> int:
-    try:
-        return task(sys.argv[1:])
-    except Failure as failure:
-        notice(f"seglab: {failure}")
-        return failure.exit_status
-    except OSError as error:
-        notice(f"seglab: {error}; the lab keeps its files in {account.cache_folder()}, or where SEGLAB_CACHE says")
-        return Failure.exit_status
-    except KeyboardInterrupt:
-        notice("seglab: interrupted; the next run finishes the install")
-        return INTERRUPTED
+    return exit_status(
+        lambda: task(sys.argv[1:]),
+        lambda error: f"{error}; the lab keeps its files in {account.cache_folder()}, or where SEGLAB_CACHE says",
+        "interrupted; the next run finishes the install",
+    )
 
 
 def run(words: list[str]) -> int:
