@@ -13,6 +13,7 @@ from seglab.dashboard.controls import Controls
 from seglab.dashboard.director import Director
 from seglab.dashboard.monitor import Monitor
 from seglab.dashboard.server import Server
+from seglab.ending import interrupt
 from seglab.results.outcome import Outcome, Scored
 from seglab.session.lab import Lab
 from seglab.session.startup import Setup
@@ -52,7 +53,7 @@ def _on_signal(finish: Callable[[], None]) -> Iterator[None]:
             echoes_until = time.monotonic() + ECHO_SECONDS
             finish()
         elif time.monotonic() > echoes_until:
-            raise KeyboardInterrupt
+            interrupt()
 
     usual = {number: signal.signal(number, handle) for number in ENDING_SIGNALS}
     # Another thread takes the signal. The tc that this one starts inherits the mask, and so outlives a Ctrl-C.

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from seglab import paths, tools
+from seglab import ending, paths, tools
 from seglab.errors import Failure
 from seglab.launcher import child
 
@@ -47,7 +47,7 @@ def enter() -> None:
         raise Failure(f"cannot make the lab's namespaces ({error.strerror}): {_why_not()}") from error
     # Process 1 ignores every signal that it has no handler for.
     for number in child.PASSED_ON:
-        signal.signal(number, signal.default_int_handler)
+        signal.signal(number, ending.interrupt)
     signal.pthread_sigmask(signal.SIG_SETMASK, set())
     subprocess.run([ip, "link", "set", "lo", "up"], check=True)
 

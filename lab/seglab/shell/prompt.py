@@ -30,6 +30,7 @@ DEFAULT_LENGTH = 60
 
 def run_shell(lab: Lab, scored: Scored, options: Setup) -> None:
     """Returns at `exit` or the end of the input. A script fails if one of its commands was refused."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # here it ends a command, and not the lab
     for number in PASSED_ON - {signal.SIGINT}:  # the prompt would take them all for Ctrl-C, and go on
         signal.signal(number, lambda number, _: sys.exit(SIGNALLED + number))
     driver = Driver(lab, scored, options)
