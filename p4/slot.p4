@@ -18,7 +18,7 @@ control Slot(in headers_t hdr, inout metadata_t meta) {
         actions = { pin; @defaultonly NoAction; }
         const default_action = NoAction();
         size = PINS;
-        IDLE_TIMEOUT = true;
+        WATCH_FOR_SILENCE;
     }
 
     // The clock wraps, so "in use" is an interval, and that takes both of an ALU's comparisons.

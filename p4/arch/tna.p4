@@ -20,7 +20,7 @@ typedef QueueId_t queue_t;
 #define DROP() to_deparser.drop_ctl = 1
 #define SET_QUEUE(queue) to_queues.qid = queue
 #define SEND_DIGEST() to_deparser.digest_type = 1
-#define IDLE_TIMEOUT idle_timeout
+#define WATCH_FOR_SILENCE idle_timeout = true
 #define MINIMUM(a, b) min(a, b)
 
 #define DECLARE_CHECKSUM Checksum() ipv4_checksum;

@@ -13,7 +13,7 @@ typedef bit<5> queue_t;
 #define DROP() mark_to_drop(standard)
 #define SET_QUEUE(queue)  // BMv2's queues cannot share a port's rate, so HTB serves the mark on the link
 #define SEND_DIGEST() digest<report_t>(1, REPORT_FIELDS)
-#define IDLE_TIMEOUT support_timeout
+#define WATCH_FOR_SILENCE @name(".hits") counters = direct_counter(CounterType.packets)  // timeouts can abort BMv2
 #define MINIMUM(a, b) (a < b ? a : b)
 
 // The checksum is verified in a control of its own, after the parser.

@@ -1,5 +1,11 @@
+import json
+
+import pytest
+
+from seglab.controller.ageing import Ageing
 from seglab.controller.pins import Pins, Report
 from seglab.controller.probes import MISSED_ROUNDS, Probes
+from seglab.program.bmv2 import compiled
 from seglab.topology.load import load_topology
 
 ONE, OTHER = (1, 2, 3, 4, 6), (1, 2, 3, 5, 6)
@@ -33,6 +39,23 @@ def test_a_full_table_refuses_until_there_is_room():
         ("delete", 4, 7),
         ("insert", 5, 8),
     ]
+
+
+def test_a_pin_is_idle_after_a_whole_period_without_a_packet():
+    ageing = Ageing(30)
+    ageing.watch(ONE, 0)
+    ageing.watch(OTHER, 10)
+    assert (ageing.due(29, 9), ageing.due(30, 9), ageing.due(40, 1)) == ([], [ONE], [ONE])
+    assert ageing.idle({ONE: 5}, 30) == []
+    assert ageing.due(59, 9) == ageing.idle({OTHER: 0}, 59) == [OTHER]
+    ageing.forget(OTHER)
+    assert ageing.due(99, 9) == ageing.idle({ONE: 5}, 99) == [ONE]
+
+
+@pytest.mark.parametrize("table", ["tcam", "sram"])
+def test_no_table_asks_for_the_sweep_that_aborts_bmv2(table):
+    pipelines = json.loads(compiled(table).json)["pipelines"]
+    assert {one["support_timeout"] for pipeline in pipelines for one in pipeline["tables"]} == {False}
 
 
 def rounds(probes, count, lost=()):

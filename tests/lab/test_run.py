@@ -48,6 +48,12 @@ def test_every_topology_delivers_everything_with_the_verdicts_of_classify(tmp_pa
     assert_same_verdicts(flows, classify(tmp_path / "offline", *small)[1])
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_replay_that_ends_before_its_digests_come_still_counts_its_pins(tmp_path, small, kind):
+    result, _ = run(tmp_path, *small, *FAST, f"switch={kind}")
+    assert result["pins"] == {"added": 2 * (90 - result["collided"]), "expired": 0, "refused": 0}
+
+
 @pytest.fixture(scope="module")
 def vpn(tmp_path_factory):
     folder, data = tmp_path_factory.mktemp("vpn"), DATA / "flows" / "iscx_vpn.parquet"

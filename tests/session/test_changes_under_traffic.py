@@ -1,6 +1,7 @@
 """The controller at work while packets flow, on both switches."""
 
 import itertools
+import sys
 import time
 from dataclasses import replace
 
@@ -21,8 +22,15 @@ from switch_rig import KINDS
 
 SEALED = True
 pytestmark = needs_lab
-PATIENCE = 20
+PATIENCE, PIN_IDLE = 20, 3
 MODEL = model_of([box([300], BULK, 9)])
+SENDER = """
+import socket, sys, time
+flow = socket.socket(type=socket.SOCK_DGRAM)
+for _ in range(3000):
+    flow.sendto(b"x", (sys.argv[1], 9))
+    time.sleep(0.01)
+"""
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -33,7 +41,7 @@ def started(request, tmp_path_factory):
     seal.silence_ipv6()
     program, topology = compiled(), load_topology("leafspine")
     switches = launch(request.param, tmp_path_factory.mktemp("logs"), program=program.folder / JSON)
-    lab = Lab(topology, request.param, switches, program, MODEL, Services(), shaped=False, pin_idle_seconds=3)
+    lab = Lab(topology, request.param, switches, program, MODEL, Services(), shaped=False, pin_idle_seconds=PIN_IDLE)
     yield lab
     lab.controller.close()
     switches.stop()
@@ -87,6 +95,21 @@ def test_final_verdicts_are_pinned_at_both_edges_and_expire(lab):
     until(lambda: all(pins.expired >= 20 for pins in lab.controller.pins.values()))
     assert [(pins.added, pins.expired) for pins in lab.controller.pins.values()] == [(20, 20)] * 2
     until(lambda: lab.controller.entries("leaf1", "pins") == lab.controller.entries("leaf2", "pins") == [])
+
+
+def test_a_flow_keeps_its_pins_while_it_sends_and_a_new_controller_ages_them(lab):
+    sender, *_, receiver = lab.network.mininet.hosts
+    process = sender.popen([sys.executable, "-c", SENDER, receiver.IP()])
+    try:
+        until(lambda: all(pins.added for pins in lab.controller.pins.values()))
+        time.sleep(2 * PIN_IDLE + 1)
+        assert [(pins.added, pins.expired) for pins in lab.controller.pins.values()] == [(1, 0)] * 2
+        lab.controller.close()
+    finally:
+        process.kill()
+        process.communicate()
+    lab.connect(lab.controller.desired)
+    until(lambda: [pins.expired for pins in lab.controller.pins.values()] == [1, 1])
 
 
 def test_a_new_controller_takes_over_without_a_lost_packet_or_a_changed_verdict(lab):

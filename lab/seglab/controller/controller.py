@@ -13,23 +13,20 @@ from finsy.proto import p4r
 
 from seglab import keys
 from seglab.controller.desired import Desired
-from seglab.controller.pins import Change, Pins, Report
+from seglab.controller.pinning import REPORT_SECONDS, Pinning
 from seglab.controller.probes import Probes
 from seglab.controller.session import Session
 from seglab.entries import classifier
 from seglab.entries.entry import Entry
 from seglab.entries.forwarding import traffic_cell
-from seglab.entries.p4runtime import DELETE, INSERT, MODIFY, Codec, number
+from seglab.entries.p4runtime import INSERT, MODIFY, Codec
 from seglab.errors import Failure
 from seglab.limits import PIN_IDLE_SECONDS, SERVICES
 from seglab.model.parts import Model, Policy
 from seglab.program.bmv2 import Compiled
 
 T = TypeVar("T")
-DIGEST_BATCH, DIGEST_WAIT_NS, DIGEST_ACK_NS = 512, 50_000_000, 1_000_000_000
-DIGEST_DRAIN_SECONDS = 0.3  # BMv2 holds a report for DIGEST_WAIT_NS, and then for two sweeps of 100 ms
 SHARED_INSERTS = 1 << 16
-_KINDS = {"insert": INSERT, "modify": MODIFY, "delete": DELETE}
 
 
 class LinkChange(NamedTuple):
@@ -56,15 +53,17 @@ class Controller:
     ) -> None:
         self.desired = desired
         self.codec = Codec(program.p4info)
-        self.pins = {edge: Pins(self.codec.tables["pins"].size) for edge in desired.topology.edges if pins}
         self.link_changes: list[LinkChange] = []
-        self._pin_idle_ns = round(pin_idle_seconds * 1e9)
         self._probes = Probes(desired.topology, desired.failed) if probes else None
         insert = lru_cache(SHARED_INSERTS)(partial(self.codec.update, INSERT))
         self._sessions = {
             switch: Session(switch, device_id, addresses[switch], self.codec, insert)
             for device_id, switch in enumerate(desired.topology.switches, 1)
         }
+        self._pinning = {
+            edge: Pinning(self._sessions[edge], self.codec, pin_idle_seconds) for edge in desired.topology.edges if pins
+        }
+        self.pins = {edge: pinning.pins for edge, pinning in self._pinning.items()}
         self._tasks: list[asyncio.Task[None]] = []
         self._changing = asyncio.Lock()
         self._loop = asyncio.new_event_loop()
@@ -96,6 +95,10 @@ class Controller:
     def traffic(self) -> dict[tuple[str, str], list[tuple[int, int]]]:
         """The packets and bytes that each switch has sent to each peer, for each class of service."""
         return {pair: counts for part in self._call(self._each(self._traffic)) for pair, counts in part.items()}
+
+    def catch_up(self, kind: str) -> None:
+        """Return when the verdicts that are final by now are pinned. `kind` is that of the switches."""
+        self._call(self._catch_up(REPORT_SECONDS[kind]))
 
     def check(self) -> None:
         """Raise what has stopped the controller's own work, if anything has."""
@@ -131,7 +134,7 @@ class Controller:
     async def _start(self, program: bytes, afresh: bool) -> None:
         election_id = time.time_ns()  # a later controller outbids an earlier one
         if afresh:
-            await asyncio.sleep(DIGEST_DRAIN_SECONDS)  # or BMv2 would hand over reports on flows that are gone
+            await asyncio.sleep(REPORT_SECONDS["bmv2"])  # or BMv2 would hand over reports on flows that are gone
 
         async def start(session: Session) -> None:
             kept_state = await session.open(election_id, program, afresh)
@@ -139,6 +142,7 @@ class Controller:
             self._tasks.append(asyncio.create_task(self._listen(session)))
 
         await self._each(start)
+        self._tasks += [asyncio.create_task(pinning.age()) for pinning in self._pinning.values()]
         if self._probes and self.desired.topology.trunks:
             self._tasks.append(asyncio.create_task(self._probe(self._probes)))
 
@@ -152,11 +156,8 @@ class Controller:
     async def _program(self, session: Session) -> None:
         for group, entries in self.desired.groups(session.name).items():
             await session.install(group, entries)
-        if session.name in self.pins:
-            digest = p4r.DigestEntry(digest_id=self.codec.p4info.digests[0].preamble.id)
-            digest.config.max_list_size, digest.config.max_timeout_ns = DIGEST_BATCH, DIGEST_WAIT_NS
-            digest.config.ack_timeout_ns = DIGEST_ACK_NS
-            await session.write([p4r.Update(type=INSERT, entity=p4r.Entity(digest_entry=digest))])
+        if pinning := self._pinning.get(session.name):
+            await pinning.enable()
 
     async def _take_over(self, session: Session) -> None:
         """Change only what differs from the desired state, so that traffic does not notice."""
@@ -172,8 +173,11 @@ class Controller:
         for group, entries in [("", []), *groups.items()]:  # first, what is in no group goes
             session.assume(group, [entry for own, entry in found if own == group])
             await session.install(group, entries)
-        if session.name in self.pins:
-            self.pins[session.name].adopt(await session.entries("pins"))
+        if pinning := self._pinning.get(session.name):
+            await pinning.take_over()
+
+    async def _catch_up(self, report_seconds: float) -> None:
+        await asyncio.gather(*(pinning.catch_up(report_seconds) for pinning in self._pinning.values()))
 
     async def _reroute(self, **changes: Any) -> None:
         async with self._changing:
@@ -199,26 +203,14 @@ class Controller:
             await self._each(change)
 
     async def _listen(self, session: Session) -> None:
-        pins = self.pins.get(session.name)
+        pinning = self._pinning.get(session.name)
         while True:
             message = await session.receive()
             kind = message.WhichOneof("update")
             if kind == "packet" and self._probes:
                 self._probes.receive(message.packet.payload)
-            elif kind == "digest" and pins:
-                await self._write_pins(session, pins.on_reports(map(_report, message.digest.data)))
-                await session.send(
-                    digest_ack=p4r.DigestListAck(digest_id=message.digest.digest_id, list_id=message.digest.list_id)
-                )
-            elif kind == "idle_timeout_notification" and pins:
-                idle = message.idle_timeout_notification.table_entry
-                await self._write_pins(session, pins.on_idle(_idle_flow(entry) for entry in idle))
-
-    async def _write_pins(self, session: Session, changes: list[Change]) -> None:
-        updates = [self.codec.update(_KINDS[kind], entry) for kind, entry in changes]
-        for update in updates:
-            update.entity.table_entry.idle_timeout_ns = 0 if update.type == DELETE else self._pin_idle_ns
-        await session.write(updates)
+            elif kind == "digest" and pinning:
+                await pinning.on_digest(message.digest)
 
     async def _probe(self, probes: Probes) -> None:
         while True:
@@ -248,12 +240,3 @@ class Controller:
             (session.name, peer): [(data[cell].packet_count, data[cell].byte_count) for cell in own]
             for peer, own in cells.items()
         }
-
-
-def _report(data: Any) -> Report:
-    *flow, verdict, opens = (number(member.bitstring) for member in data.struct.members)
-    return Report(tuple(flow), verdict, bool(opens))
-
-
-def _idle_flow(entry: Any) -> tuple[int, ...]:
-    return tuple(number(match.exact.value) for match in sorted(entry.match, key=lambda match: match.field_id))

@@ -32,6 +32,9 @@ class Pins:
         """Take over the pins that an earlier controller left in the switch."""
         self.verdicts |= {flow_of(entry): entry.params[0][1] for entry in entries}
 
+    def entry(self, flow: Flow) -> Entry:
+        return _pin(flow, self.verdicts[flow])
+
     def on_reports(self, reports: Iterable[Report]) -> list[Change]:
         """The net changes, one a flow at most and removals first, since a switch may reorder one batch."""
         before: dict[Flow, int | None] = {}

@@ -78,6 +78,7 @@ class Replaying:
 
     def outcome(self) -> Outcome:
         lab, began = self.lab, self.live.began
+        lab.controller.catch_up(lab.kind)
         rerouted = [(when, "rerouted", {"link": link, "up": up}) for when, link, up in lab.controller.link_changes]
         events = sorted([*self._events, *rerouted], key=lambda event: event[0])
         traffic = {

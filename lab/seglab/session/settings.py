@@ -31,7 +31,7 @@ class LabSettings(SwitchSettings):
     topo: str = key("leafspine", "leafspine, fattree, single, linear, wan, or a file: .py, .graphml or p4app.json")
     sizes: dict[str, str] = group(dict, "topo", "the topology's own keys, as in topo.leaves=4 or topo.mbps=50")
     pins: bool = key(True, "let the controller pin final verdicts, which frees their slots")
-    pin_idle: float = key(PIN_IDLE_SECONDS, "seconds of silence after which a pin is removed", low=1, high=86_400)
+    pin_idle: float = key(PIN_IDLE_SECONDS, "seconds between the checks that remove silent pins", low=1, high=86_400)
 
 
 @dataclass(frozen=True, kw_only=True)
