@@ -28,6 +28,11 @@ class Browser:
     def click(self, selector):
         self.find(selector).click()
 
+    def point_at(self, selector):
+        from selenium.webdriver import ActionChains
+
+        ActionChains(self.driver).move_to_element(self.find(selector)).perform()
+
     def each(self, selector, expression="element.textContent"):
         """Read in one step, as a live page may redraw between two."""
         script = f"return [...document.querySelectorAll(arguments[0])].map((element) => {expression})"

@@ -144,18 +144,25 @@ class TestThePage:
 
     def test_a_flow_opens_and_its_window_slides(self, page):
         page.until(lambda: CALL in page.each("#verdicts .marked")[:6])
-        page.click("#verdicts")  # the pointer holds the list still, and has opened some flow
+        page.point_at("#verdicts")
+        page.until(lambda: page.text("#hint").startswith("Held still"))
+        page.click("#verdicts button")
         page.until(page.find("#close").is_displayed)
         page.click("#close")
+        page.until(lambda: not page.each(".player") and CALL in page.each("#verdicts .marked"))
         page.driver.execute_script(
             "[...document.querySelectorAll('#verdicts .marked')].find((to) => to.textContent == arguments[0]).click()",
             CALL,
         )
-        page.until(lambda: f"Packet 2. A segment of {CALL} matches, with weight 5" in page.text(".words"))
-        page.until(lambda: page.each(".cells td") == ["+100", "\N{MINUS SIGN}200", "+160", "\N{MINUS SIGN}160"])
+        page.until(lambda: page.each(".player input", "Number(element.value) > 1") == [True])
+        page.each("#flow", "element.dispatchEvent(new Event('close'))")  # as if the first flow's came late
         page.click(".play")
         page.find(".player input").send_keys(HOME)
         assert (page.text(".play"), page.each(".cells td")) == ("Play", ["empty"] * 3 + ["+100"])
+        page.find(".player input").send_keys(RIGHT)
+        assert f"Packet 2. A segment of {CALL} matches, with weight 5" in page.text(".words")
+        page.find(".player input").send_keys(RIGHT * 2)
+        assert page.each(".cells td") == ["+100", "\N{MINUS SIGN}200", "+160", "\N{MINUS SIGN}160"]
         page.click("#close")
         assert not page.find("#flow").is_displayed()
 

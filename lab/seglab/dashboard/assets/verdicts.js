@@ -5,7 +5,7 @@ const SHORT_DECIDERS = { segment: "segments", backup: "backup tree", policy: "he
 function verdictsPanel(setup) {
   const list = byId("verdicts"), dialog = byId("flow");
   byId("close").onclick = () => dialog.close();
-  dialog.onclose = () => fill(byId("explainer"));
+  dialog.onclose = () => dialog.open || fill(byId("explainer")); // the event can come after the next flow has opened
 
   async function open(path) {
     fill(byId("explainer"), explainer(await ask(path), setup.model, { playing: true }));
