@@ -70,13 +70,13 @@ def startup(work: Workload, rounds: int, switches: list[str], settings: list[str
     ):
         for switch in own:
             shaped = [*settings, *topology.split(), "pace=trace", "duration=0.2", "load=0"]
-            runs = [_trial("forward", switch, work, WARM_UP_PACKETS, *shaped) for _ in range(rounds)]
-            figures = {figure: median(run[figure] for run in runs) for figure in ("startup_seconds", "megabytes")}
+            figures = _medians([_trial("forward", switch, work, WARM_UP_PACKETS, *shaped) for _ in range(rounds)])
             yield {
                 "table": "To the first packet",
                 "topology": topology.replace("topo=", "").replace("topo.", ""),
                 "switch": switch,
-                **figures,
+                "startup_seconds": figures["startup_seconds"],
+                "megabytes": figures["megabytes"],
             }
 
 
