@@ -43,8 +43,10 @@ def lab(kind, tmp_path_factory):
 
 @pytest.fixture
 def controller(lab):
-    with closing(Controller(lab[0].address("s1"), next(election_ids))) as controller:
-        assert controller.configure() == "OK"
+    # Until it is replaced, the last test's program sends its digests and idle entries to whoever is primary.
+    with closing(Controller(lab[0].address("s1"), next(election_ids))) as resetter:
+        assert resetter.configure() == "OK"
+    with closing(Controller(resetter.address, next(election_ids))) as controller:
         yield controller
     lab[0].check()
 
@@ -317,6 +319,8 @@ def test_multicast_and_clone(controller, hosts):
     assert controller.write(MODIFY, replication(GROUP, 7, 1)) == controller.write(DELETE, session) == "OK"
     assert passes(hosts, frame(1), 2, 1)
     assert passes(hosts, frame(2, kind=0x1234), 1, 2)
+    assert controller.write(DELETE, group) == "OK"  # in BMv2 it would outlive the program
+    assert controller.read(replication(GROUP, 0)) == []
 
 
 def packet(data, port):
