@@ -6,13 +6,12 @@ import socket
 import subprocess
 import sys
 import threading
-import time
-from pathlib import Path
 
 import pytest
 
-from commands import ENVIRONMENT, PATIENCE, needs_lab
+from commands import ENVIRONMENT, needs_lab
 from seglab import BadInput, Failure, Flow, Lab
+from watching import descendants, wait_until_gone
 
 PARENT = """
 import sys, seglab
@@ -24,19 +23,6 @@ lab.replay(duration=600, load=0)
 
 def small(files):
     return "switch=builtin", "topo=single", f"model={files}/model.json", f"trace={files}/trace.parquet"
-
-
-def descendants(pid):
-    own = [int(one) for task in Path(f"/proc/{pid}/task").iterdir() for one in (task / "children").read_text().split()]
-    return [one for child in own for one in (child, *descendants(child))]
-
-
-def wait_until_gone(pids):
-    deadline = time.monotonic() + PATIENCE
-    for pid in pids:
-        while subprocess.run(["grep", "-qs", "State:.[^Z]", f"/proc/{pid}/status"]).returncode == 0:
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
 
 
 def test_importing_the_api_and_the_plugin_loads_no_library():

@@ -3,8 +3,8 @@
 import json
 import socket
 import subprocess
-import time
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 import pytest
@@ -29,6 +29,7 @@ from seglab.session.replaying import make_plan
 from seglab.session.settings import ReplaySettings
 from seglab.switches.process import accepts
 from seglab.topology.load import load_topology
+from watching import until
 
 SEALED = True
 FLOWS = table(rows_of(60, seed=1, silent=0.3, shared=0.3))
@@ -65,10 +66,7 @@ def start_network(folder, program, stack):
         thrift = ["--thrift-port", str(9089 + number)]
         command = [tools.find("simple_switch"), *ports, *thrift, "--device-id", str(number), program]
         stack.callback(stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL)).kill)
-        deadline = time.monotonic() + 60
-        while not accepts(("127.0.0.1", 9089 + number)):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
+        until(partial(accepts, ("127.0.0.1", 9089 + number)))
         lines = (folder / options["cli_input"]).read_text()
         said = subprocess.check_output([tools.find("simple_switch_CLI"), *thrift], input=lines, text=True)
         assert said.count("Entry has been added") == lines.count("table_add") > 0

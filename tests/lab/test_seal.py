@@ -3,33 +3,16 @@
 import os
 import signal
 import subprocess
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from commands import COMMAND, ENVIRONMENT, PATIENCE, needs_lab, results, start
 from switch_rig import KINDS
+from watching import descendants, is_alive, until, wait_until_gone
 
 pytestmark = needs_lab
 LONG = ("duration=300", "routing=class", "load=0")
-
-
-def descendants(pid):
-    found = []
-    with suppress(OSError):
-        for task in Path(f"/proc/{pid}/task").iterdir():
-            for child in map(int, (task / "children").read_text().split()):
-                found += [child, *descendants(child)]
-    return found
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def command_of(pid):
@@ -43,14 +26,6 @@ def interfaces(pid):
     """The packets that each has received."""
     lines = Path(f"/proc/{pid}/net/dev").read_text().splitlines()[2:]
     return {name.strip(): int(counts.split()[1]) for name, counts in (line.split(":") for line in lines)}
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
 
 
 STAGES = {
@@ -87,7 +62,7 @@ def test_nothing_is_left(lab, tmp_path, kind, stage, number):
     pids = descendants(process.pid)
     process.send_signal(number)
     _, error = process.communicate(timeout=PATIENCE)
-    until(lambda: not any(map(is_alive, pids)))
+    wait_until_gone(pids)
     assert interfaces("self").keys() == before
     if number == signal.SIGINT:
         assert (process.returncode, error.splitlines()[-1]) == (130, "seglab: interrupted")

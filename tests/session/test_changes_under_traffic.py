@@ -4,10 +4,12 @@ import itertools
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
+import watching
 from commands import needs_lab
 from made_up_flows import table
 from made_up_models import BULK, CALL, WEB, box, by_port, model_of
@@ -22,7 +24,8 @@ from switch_rig import KINDS
 
 SEALED = True
 pytestmark = needs_lab
-PATIENCE, PIN_IDLE = 20, 3
+PIN_IDLE = 3
+until = partial(watching.until, seconds=20)
 MODEL = model_of([box([300], BULK, 9)])
 SENDER = """
 import socket, sys, time
@@ -68,13 +71,6 @@ def replay(lab, length, flows, seconds, meanwhile=lambda: None):
     recording = replaying.live.recording()
     assert recording.stamps.all()
     return read_stamps(recording.stamps)
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_a_policy_change_loses_no_packet_and_none_sees_half_of_each(lab):
