@@ -11,11 +11,13 @@ from seglab.errors import Failure
 
 INTERRUPTED = 130
 REPEAT_SECONDS = 0.1
+WAKE = signal.SIGURG  # ends a wait, so that Python runs the handlers that are due; other programs ignore it
 
 
 def exit_status(
     work: Callable[[], int], explain: Callable[[OSError], str] = str, interrupted: str = "interrupted"
 ) -> int:
+    signal.signal(WAKE, lambda *_: None)
     try:
         with _insistent_ctrl_c():
             return work()

@@ -15,6 +15,7 @@ import pytest
 from commands import COMMAND, ENVIRONMENT, PATIENCE, needs_lab, results, start
 from seglab import paths, tools
 from switch_rig import KINDS
+from watching import wait_until_gone
 
 pytestmark = [needs_lab, pytest.mark.skipif(not tools.find("ping"), reason="ping is not installed")]
 PROMPT = "mininet> "
@@ -140,6 +141,7 @@ class Terminal:
         return shown
 
     def status(self):
+        wait_until_gone([self.pid])
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
 

@@ -3,12 +3,16 @@
 import ctypes
 import os
 import signal
+import time
+
+from seglab.ending import REPEAT_SECONDS, WAKE
 
 PASSED_ON = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
 AWAITED = PASSED_ON | {signal.SIGCHLD}
 PR_SET_PDEATHSIG = 1
 SI_KERNEL = 0x80
 SIGNALLED = 128
+WAKES_A_SIGNAL = 30
 
 
 def run(command: list[str], variables: dict[str, str]) -> int:
@@ -28,12 +32,22 @@ def run(command: list[str], variables: dict[str, str]) -> int:
 
 
 def wait_for(child: int) -> int:
-    """Pass signals on to a child until it ends, and return its exit status. Block AWAITED before the fork."""
+    """Pass signals on to a child until it ends, and return its exit status. Block AWAITED before the fork.
+
+    Python sleeps through a signal that comes just before a wait, so the child is then woken for a while."""
+    wakes = 0
     while True:
-        received = signal.sigwaitinfo(AWAITED)
-        # The terminal's own Ctrl-C has already reached the whole process group.
-        if received.si_signo in PASSED_ON and (received.si_code != SI_KERNEL or received.si_signo == signal.SIGHUP):
-            os.kill(child, received.si_signo)
+        # No real timeout: after Ctrl-Z, Python's sigtimedwait makes up a signal.
+        received = signal.sigtimedwait(AWAITED, 0) if wakes else signal.sigwaitinfo(AWAITED)
+        if received is None:
+            time.sleep(REPEAT_SECONDS)
+            os.kill(child, WAKE)
+            wakes -= 1
+        elif received.si_signo in PASSED_ON:
+            wakes = WAKES_A_SIGNAL
+            # The terminal's own Ctrl-C has already reached the whole process group.
+            if received.si_code != SI_KERNEL or received.si_signo == signal.SIGHUP:
+                os.kill(child, received.si_signo)
         ended, status = os.waitpid(child, os.WNOHANG)
         if ended:
             code = os.waitstatus_to_exitcode(status)
