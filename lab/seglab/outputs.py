@@ -29,19 +29,14 @@ def folder(out: Path | None, name: str) -> Iterator[Path]:
     """The folder for a command's results: `out`, or a new one named after the command and the time."""
     if out is not None and out.is_file():
         raise BadInput(f"{out} is a file, and this command writes a folder")
-    is_new = out is None or not out.exists()
-    if out is None:
-        _make_folders(DEFAULT_PARENT)
-        out = Path(os.path.relpath(tempfile.mkdtemp(prefix=time.strftime(f"{name}-%m%d-%H%M%S-"), dir=DEFAULT_PARENT)))
-        out.chmod(0o755)
-        _give_to_sudo_user(out)
-    _make_folders(out)
-    before = set(out.rglob("*"))
+    out = out or DEFAULT_PARENT / time.strftime(f"{name}-%m%d-%H%M%S-{os.urandom(4).hex()}")
+    is_new, before = not out.exists(), set(out.rglob("*"))
     try:
+        _make_folders(out)
         yield out
     finally:
         _give_to_sudo_user(*set(out.rglob("*")) - before)
-        if is_new and not any(out.iterdir()):
+        if is_new and out.exists() and not any(out.iterdir()):
             out.rmdir()
 
 

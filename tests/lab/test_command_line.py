@@ -1,6 +1,7 @@
 """Keys, exit statuses and the out folder."""
 
 import json
+import os
 from dataclasses import replace
 
 import pyarrow.parquet as pq
@@ -9,7 +10,7 @@ import pytest
 from commands import needs_lab, results, seglab
 from made_up_flows import rows_of, table
 from made_up_models import model_of
-from seglab import cli
+from seglab import cli, outputs
 from seglab.model.services import read_services
 from seglab.session.inputs import adjusted
 from seglab.session.settings import ProgramSettings
@@ -133,3 +134,16 @@ def test_flow_is_the_inputs_row_when_short_flows_are_left_out(tmp_path, small):
 
 def test_a_training_key_that_contradicts_the_model_is_refused(tmp_path, small):
     assert "trained already" in seglab("export", "format=bfrt", small[0], "table=sram", status=2, cwd=tmp_path)[1]
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_ctrl_c_as_the_folder_is_made_leaves_none(tmp_path, monkeypatch, is_named):
+    def make_and_interrupt(*arguments, make=os.mkdir):
+        make(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(outputs, "DEFAULT_PARENT", tmp_path)
+    monkeypatch.setattr(os, "mkdir", make_and_interrupt)
+    with pytest.raises(KeyboardInterrupt), outputs.folder(tmp_path / "out" if is_named else None, "run"):
+        pass
+    assert not any(tmp_path.iterdir())
